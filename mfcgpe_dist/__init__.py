@@ -1,0 +1,23 @@
+"""Few-shot rolling-bearing fault diagnosis by multi-view genetic programming."""
+
+from importlib import import_module
+
+__version__ = "0.1.0"
+
+# Imported on first use: the command line must start without scikit-learn or numba.
+_HOMES = {
+    "MFCGPEClassifier": "estimators",
+    "MultiViewGPClassifier": "estimators",
+    "ViewFeatures": "estimators",
+    "load_model": "estimators",
+    "fault_orders": "features.bearing",
+    "InputError": "errors",
+    "ClusterError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
