@@ -1,0 +1,130 @@
+"""What is worth a note about recordings that are nevertheless usable."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.recordings.recording import Recording
+from mfcgpe_dist.recordings.units import convert
+
+_BLOCK = 1 << 20
+_FLAT_SAMPLES = 256
+_CLIPPED_SHARE = 1e-3
+_FEW_LEVELS = 16
+_QUIET_G = 0.002
+_QUIET_RATIO = 30
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What is kept of a recording to compare it with others, once its signal is let go."""
+
+    path: Path
+    fs: float
+    samples: int
+    rms: float
+    unit: str | None
+    digest: bytes
+
+
+def summarise(recording: Recording) -> Summary:
+    signal, digest = recording.signal, hashlib.sha256()
+    for block in _blocks(signal):
+        digest.update(block)
+    path = recording.source.path
+    return Summary(path, recording.fs, len(signal), rms(signal), recording.unit, digest.digest())
+
+
+def rms(signal: np.ndarray) -> float:
+    """The root mean square with the mean removed."""
+    mean = signal.mean(dtype=np.float64)
+    squares = sum(np.square(block - mean).sum() for block in _blocks(signal))
+    return float(np.sqrt(squares / len(signal)))
+
+
+def notes(recording: Recording) -> list[str]:
+    """Clipping, a flat stretch and a very low level."""
+    found = [_low_level(recording) or _clipping(recording.signal), _flat_stretch(recording)]
+    return [note for note in found if note]
+
+
+def notes_across(summaries: Sequence[Summary]) -> list[list[str]]:
+    """For each recording: duplicates, mixed rates, and a level far below the others'."""
+    found: list[list[str]] = [[] for _ in summaries]
+    first_with: dict[bytes, Summary] = {}
+    levels = defaultdict(list)
+    for summary in summaries:
+        levels[summary.unit].append(summary.rms)
+    usual_level = {unit: np.median(values) for unit, values in levels.items()}
+    rates = Counter(summary.fs for summary in summaries).most_common(1)
+    for own, summary in zip(found, summaries, strict=True):
+        first = first_with.setdefault(summary.digest, summary)
+        if first is not summary:
+            own.append(f"duplicate: the same samples as {first.path}")
+        if abs(summary.fs / rates[0][0] - 1) > 0.005:
+            own.append(f"mixed rates: {summary.fs:g} Hz, where others have {rates[0][0]:g} Hz")
+        if (ratio := usual_level[summary.unit] / summary.rms) > _QUIET_RATIO:
+            own.append(f"very low level: 1/{ratio:.0f} of the median recording's")
+    return found
+
+
+def _blocks(signal: np.ndarray) -> Iterator[np.ndarray]:
+    for at in range(0, len(signal), _BLOCK):
+        yield np.ascontiguousarray(signal[at : at + _BLOCK], np.float64)
+
+
+def _clipping(signal: np.ndarray) -> str | None:
+    """Samples pile up at an extreme: more of them lie on it than just inside it."""
+    low, high = signal.min(), signal.max()
+    near = (high - low) / 50
+    clipped = 0
+    for on, close in (
+        (np.count_nonzero(signal == high), np.count_nonzero(signal >= high - near)),
+        (np.count_nonzero(signal == low), np.count_nonzero(signal <= low + near)),
+    ):
+        if on >= 5 and 2 * on > close:
+            clipped += on
+    if (share := clipped / len(signal)) < _CLIPPED_SHARE:
+        return None
+    return f"clipping: {share:.1%} of the samples lie on the extremes; use a wider input range"
+
+
+def _flat_stretch(recording: Recording) -> str | None:
+    signal, stride = recording.signal, _FLAT_SAMPLES // 2
+    # A stretch that is long enough covers a whole row, so only flat rows need a closer look.
+    rows = signal[: len(signal) // stride * stride].reshape(-1, stride)
+    flat = np.flatnonzero(rows.min(axis=1) == rows.max(axis=1))
+    if not len(flat):
+        return None
+    breaks = (np.diff(flat) > 1) | (np.diff(rows[flat, 0]) != 0)
+    run = max(np.split(flat, np.flatnonzero(breaks) + 1), key=len)
+    start, stop = run[0] * stride, (run[-1] + 1) * stride
+    while start and signal[start - 1] == signal[start]:
+        start -= 1
+    while stop < len(signal) and signal[stop] == signal[start]:
+        stop += 1
+    if stop - start < _FLAT_SAMPLES:
+        return None
+    begins = (recording.source.start or 0) + start / recording.fs
+    return f"flat stretch: {stop - start:,} equal samples from {begins:.4g} s"
+
+
+def _low_level(recording: Recording) -> str | None:
+    signal = recording.signal
+    spread = signal[:: max(1, len(signal) // 4096) | 1]
+    if len(signal) >= 1024 and len(np.unique(spread)) <= _FEW_LEVELS:
+        levels = np.unique(np.concatenate([np.unique(block) for block in _blocks(signal)]))
+        if len(levels) <= _FEW_LEVELS:
+            return f"very low level: only {len(levels)} distinct values; was the machine running?"
+    try:
+        level = float(convert(np.array(rms(signal)), recording.unit, "g"))
+    except InputError:
+        return None
+    if recording.unit and level < _QUIET_G:
+        return f"very low level: {level:.2g} g rms; was the machine running?"
+    return None
