@@ -1,0 +1,1 @@
+"""Splits, evaluation, baselines and scaling."""

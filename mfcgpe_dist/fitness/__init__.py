@@ -1,0 +1,1 @@
+"""A batch of trees to scores."""

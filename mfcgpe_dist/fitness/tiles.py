@@ -1,0 +1,130 @@
+"""8 x 8 tiles of float64 that stay in vector registers, for compiled code.
+
+numba vectorises only the innermost loop and keeps its sums in memory. These few operations let a
+kernel hold 64 distances in registers instead. LLVM maps them to whatever vectors the processor
+has, and each is exact or rounds as its scalar form does, so the bits are the same everywhere.
+Arrays must be contiguous, and offsets are not checked.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+SIDE = 8
+_ROW = ir.VectorType(ir.DoubleType(), SIDE)
+_TILE = ir.ArrayType(_ROW, SIDE)
+
+Row = ir.Value
+Rows = list[ir.Value]
+
+
+class _TileType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Tile")
+
+
+@register_model(_TileType)
+class _TileModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _TileType) -> None:
+        super().__init__(manager, kind, _TILE)
+
+
+def _operation(emit: Callable[..., Rows | None]) -> Any:
+    """Make `emit` callable from numba. It sees tiles as lists of rows, and arrays as pointers."""
+    result = types.void if emit.__annotations__["return"] is None else _TileType()
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        values = []
+        for position, kind in enumerate(signature.args[0]):
+            value = builder.extract_value(arguments[0], position)
+            if isinstance(kind, _TileType):
+                value = [builder.extract_value(value, row) for row in range(SIDE)]
+            elif isinstance(kind, types.Array):
+                value = context.make_array(kind)(context, builder, value).data
+            values.append(value)
+        rows = emit(builder, *values)
+        if rows is None:
+            return context.get_dummy_value()
+        tile = _TILE(ir.Undefined)
+        for position, row in enumerate(rows):
+            tile = builder.insert_value(tile, row, position)
+        return tile
+
+    def typed(context: Any, *arguments: Any) -> Any:
+        return result(types.StarArgTuple.from_types(arguments)), generate
+
+    typed.__name__ = typed.__qualname__ = emit.__name__
+    return intrinsic(typed)
+
+
+def _row_at(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> ir.Value:
+    return builder.bitcast(builder.gep(array, [offset]), _ROW.as_pointer())
+
+
+def _pick(builder: ir.IRBuilder, a: Row, b: Row, lanes: list[int]) -> Row:
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), SIDE)(lanes))
+
+
+def _repeat(builder: ir.IRBuilder, value: ir.Value) -> Row:
+    row = builder.insert_element(_ROW(ir.Undefined), value, ir.IntType(32)(0))
+    return _pick(builder, row, row, [0] * SIDE)
+
+
+def _least(builder: ir.IRBuilder, a: Row, b: Row) -> Row:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_operation
+def filled(builder: ir.IRBuilder, value: ir.Value) -> Rows:
+    return [_repeat(builder, value)] * SIDE
+
+
+@_operation
+def across(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> Rows:
+    """tile[r, c] = array[offset + c]"""
+    return [builder.load(_row_at(builder, array, offset), align=8)] * SIDE
+
+
+@_operation
+def down(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> Rows:
+    """tile[r, c] = array[offset + r]"""
+    first = builder.gep(array, [offset])
+    cells = [builder.gep(first, [offset.type(row)]) for row in range(SIDE)]
+    return [_repeat(builder, builder.load(cell)) for cell in cells]
+
+
+@_operation
+def subtract(builder: ir.IRBuilder, a: Rows, b: Rows) -> Rows:
+    return list(map(builder.fsub, a, b))
+
+
+@_operation
+def add_square(builder: ir.IRBuilder, total: Rows, a: Rows) -> Rows:
+    return list(map(builder.fadd, total, map(builder.fmul, a, a)))
+
+
+@_operation
+def where_equal(builder: ir.IRBuilder, a: Rows, b: Rows, then: Rows, otherwise: Rows) -> Rows:
+    equal = [builder.fcmp_ordered("==", x, y) for x, y in zip(a, b, strict=True)]
+    return list(map(builder.select, equal, then, otherwise))
+
+
+@_operation
+def keep_least(
+    builder: ir.IRBuilder, least: ir.Value, across_at: ir.Value, down_at: ir.Value, tile: Rows
+) -> None:
+    """Lower `least[across_at + c]` to column c's minimum and `least[down_at + r]` to row r's."""
+    even, odd = list(range(0, 2 * SIDE, 2)), list(range(1, 2 * SIDE, 2))
+    columns = rows = tile
+    while len(rows) > 1:
+        columns = [_least(builder, a, b) for a, b in zip(columns[::2], columns[1::2], strict=True)]
+        rows = [
+            _least(builder, _pick(builder, a, b, even), _pick(builder, a, b, odd))
+            for a, b in zip(rows[::2], rows[1::2], strict=True)
+        ]
+    for offset, minima in ((across_at, columns[0]), (down_at, rows[0])):
+        place = _row_at(builder, least, offset)
+        builder.store(_least(builder, minima, builder.load(place, align=8)), place, align=8)

@@ -1,0 +1,1 @@
+"""Grammar, trees, variation, and running a tree."""

@@ -1,0 +1,32 @@
+"""The k-nearest-neighbour rule, shared by the fitness and the fitted model."""
+
+import math
+
+from mfcgpe_dist.compiled import Floats, Ints, portable
+
+
+@portable
+def majority_class(distances: Floats, classes: Ints, k: int, votes: Floats) -> int:
+    """The commonest class among the `k` nearest samples; `votes` gets each class's count.
+
+    The earlier sample wins a tie in distance, and the earlier class a tie in votes. Samples at an
+    infinite distance are passed over, and `distances` is used up.
+    """
+    for label in range(len(votes)):
+        votes[label] = 0.0
+    for _ in range(k):
+        nearest = -1
+        least = math.inf
+        for sample in range(len(distances)):
+            if distances[sample] < least:
+                nearest = sample
+                least = distances[sample]
+        if nearest < 0:
+            break
+        votes[classes[nearest]] += 1.0
+        distances[nearest] = math.inf
+    winner = 0
+    for label in range(len(votes)):
+        if votes[label] > votes[winner]:
+            winner = label
+    return winner

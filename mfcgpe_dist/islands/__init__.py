@@ -1,0 +1,1 @@
+"""Island populations, migration and the driver loop, with no knowledge of Ray."""

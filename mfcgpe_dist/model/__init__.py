@@ -1,0 +1,1 @@
+"""The fitted ensemble, its vote and its file."""

@@ -1,0 +1,97 @@
+"""What a search does (`SearchSettings`) and where it runs (`Execution`)."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from mfcgpe_dist.errors import InputError
+
+DEFAULT_PRESET = "paper"
+MAX_NODES = 255
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+CountOrZero = Annotated[int, Meta(ge=0, le=1_000_000)]
+Depth = Annotated[int, Meta(ge=1, le=16)]
+ExtraOperator = Literal["sqrt", "log", "abs", "min", "max"]
+
+
+class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Everything besides the data that decides the model. The defaults are the paper's."""
+
+    preset: Literal["paper", "robust"] = "paper"
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    population: Annotated[int, Meta(ge=2, le=1_000_000)] = 100
+    generations: CountOrZero = 50
+    islands: Annotated[int, Meta(ge=1, le=10_000)] = 1
+    topology: Literal["ring", "full", "random", "none"] = "ring"
+    migration_interval: Count = 10
+    migrants: CountOrZero = 2
+    replacement: Literal["worst", "random"] = "worst"
+    time_limit: Annotated[float, Meta(gt=0)] | None = None
+    stall: Count | None = None
+    crossover: Share = 0.8
+    mutation: Share = 0.19
+    elitism: Share = 0.01
+    tournament: Count = 5
+    min_initial_depth: Depth = 2
+    max_initial_depth: Depth = 6
+    max_depth: Depth = 8
+    max_nodes: Annotated[int, Meta(ge=3, le=MAX_NODES)] = 127
+    size_penalty: Share = 0.0
+    extra_operators: tuple[ExtraOperator, ...] = ()
+    single_feature: bool = False
+    neighbours: Count = 1
+    folds: Annotated[int, Meta(ge=2, le=1_000)] = 5
+
+    def __post_init__(self) -> None:
+        if self.crossover + self.mutation > 1 + 1e-9:
+            raise ValueError("crossover and mutation must add up to at most 1")
+        if self.min_initial_depth > self.max_initial_depth:
+            raise ValueError("min_initial_depth must not exceed max_initial_depth")
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {},
+    "robust": {"size_penalty": 0.0002},
+}
+
+
+def search_settings(preset: str | None = None, **changes: Any) -> SearchSettings:
+    """A preset's settings with the given changes, checked. A change to None keeps the preset's."""
+    preset = preset or DEFAULT_PRESET
+    if not isinstance(preset, str) or preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
+    given = {
+        name: value.tolist() if hasattr(value, "tolist") else value
+        for name, value in changes.items()
+        if value is not None
+    }
+    try:
+        return msgspec.convert({"preset": preset, **PRESETS[preset], **given}, SearchSettings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"Bad search setting: {str(error).replace('$.', '')}.") from error
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where a search runs. Nothing here changes the model."""
+
+    backend: str = "auto"
+    address: str | None = None
+    workers: int | None = None
+    scoring: str = "auto"
+    checkpoint: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.backend not in ("auto", "local", "ray"):
+            raise InputError(f"There is no backend {self.backend!r}. Choose auto, local or ray.")
+        if self.scoring not in ("auto", "pool", "island"):
+            raise InputError(f"There is no scoring {self.scoring!r}. Choose auto, pool or island.")
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"The number of workers must be at least 1, not {self.workers}.")
+        if self.address and self.backend == "local":
+            raise InputError("An address needs Ray. Drop the address, or choose the ray backend.")
