@@ -1,4 +1,4 @@
-"""The units that vibration comes in, and conversion between them."""
+"""The units of signals and clocks, and conversion between them."""
 
 import re
 import unicodedata
@@ -29,18 +29,34 @@ _UNITS = {
     "V": ("voltage", 1.0),
     "mV": ("voltage", 1e-3),
     "Pa": ("pressure", 1.0),
+    "°C": ("temperature", 1.0),
+    "h": ("time", 3_600.0),
+    "min": ("time", 60.0),
+    "s": ("time", 1.0),
+    "ms": ("time", 1e-3),
+    "µs": ("time", 1e-6),
+    "ns": ("time", 1e-9),
+    "Hz": ("frequency", 1.0),
+    "kHz": ("frequency", 1e3),
+    "rpm": ("frequency", 1 / 60),
 }
 _OTHER_NAMES = {
-    "gs": "g",
-    "g's": "g",
-    "gn": "g",
-    "gpk": "g",
-    "ips": "in/s",
-    "mils": "mil",
-    "volt": "V",
-    "volts": "V",
-    "м/с2": "m/s²",
-    "мм/с": "mm/s",
+    "g": "gs g's gn gpk",
+    "m/s²": "ms2 mps2 м/с2",
+    "mm/s": "мм/с",
+    "in/s": "ips",
+    "mil": "mils",
+    "V": "volt volts",
+    "°C": "degc \ufffdc",
+    "h": "hours",
+    "min": "minutes",
+    "s": "secs second seconds sek sekunden seg segundos secondes с сек 秒",
+    "ms": "millis millisecond milliseconds мс 毫秒",
+    "µs": "micros microsecond microseconds \ufffds мкс 微秒",
+    "ns": "nanos nanosecond nanoseconds",
+    "Hz": "s/s sa/s sps samples/s 1/s гц",
+    "kHz": "ks/s ksa/s ksps кгц",
+    "rpm": "cpm 1/min r/min u/min",
 }
 
 
@@ -52,7 +68,11 @@ def _spelling(text: str) -> str:
     return re.sub(r"(s-1|_s)$", "/s", plain).replace("\ufffdm", "um")
 
 
-_BY_SPELLING = {_spelling(name): name for name in _UNITS} | _OTHER_NAMES
+_BY_SPELLING = {
+    _spelling(spelling): unit
+    for unit in _UNITS
+    for spelling in (unit, *_OTHER_NAMES.get(unit, "").split())
+}
 
 
 def canonical_unit(text: str | None) -> str | None:
@@ -72,3 +92,24 @@ def convert(signal: np.ndarray, unit: str | None, to: str | None) -> np.ndarray:
             f"Choose a channel that measures {wanted}."
         )
     return signal * (size / wanted_size)
+
+
+def split_unit(title: str) -> tuple[str, str | None]:
+    """A title such as "DE [m/s²]" or "time_ms", as its name and its canonical unit."""
+    if bracketed := re.fullmatch(r"(.*?)[(\[{（](?:in )?([^(\[{]*)[)\]}）](.*)", title[:300]):
+        before, inside, after = bracketed.groups()
+        if unit := canonical_unit(inside):
+            return f"{before.strip()} {after.strip()}".strip() or title, unit
+    for mark in re.finditer(r"^|[\s_,/-]+(?:in )?", title[:300]):
+        unit = canonical_unit(title[mark.end() :])
+        name = title[: mark.start()]
+        # Without brackets, a V is as likely to mean vertical, and an h horizontal.
+        if unit and (len(unit) > 1 or unit in "gs"):
+            return name or title, unit
+    return title, None
+
+
+def size_in(unit: str | None, quantity: str) -> float | None:
+    """The SI size of a canonical unit, if it measures `quantity`."""
+    measures, size = _UNITS.get(unit or "", (None, None))
+    return size if measures == quantity else None

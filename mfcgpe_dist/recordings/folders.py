@@ -1,0 +1,61 @@
+"""The recordings below a folder, in the order that people number them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from mfcgpe_dist.recordings import limits
+
+_CLUTTER_SUFFIXES = frozenset(
+    ".bak .bmp .cfg .db .doc .docx .gif .htm .html .ini .ipynb .jpeg .jpg .json .lnk .m .md .md5 "
+    ".pdf .png .ppt .pptx .py .rst .rtf .sha256 .svg .tdms_index .tif .tiff .tmp .toml .url .xml "
+    ".yaml .yml .pkl .zip .rar .7z".split()
+)
+_CLUTTER_NAMES = re.compile(
+    r"[.~].*|__macosx|__pycache__|\$recycle\.bin|system volume information|@eadir|icon\r|.*~"
+)
+_NOT_VIBRATION = re.compile(
+    r"(read[ _-]?me.*|lies[ _-]?mich|licen[cs]e|copying|changelog|notes?|info|description|metadata"
+    r"|temp([ _-]?\d+)?|temperature?s?([ _-].*|\d*))(\.\w+)?"
+)
+
+
+def natural_order(path: Path) -> list[list[str | int]]:
+    """A sort key that puts 2 before 10."""
+    return [
+        [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"(\d+)", name))]
+        for name in (*(part.casefold() for part in path.parts), str(path))
+    ]
+
+
+def is_clutter(path: Path, *, folder: bool = False) -> bool:
+    """What systems and people leave beside recordings: read-mes, pictures, temperature logs."""
+    name = path.name.lower()
+    if _CLUTTER_NAMES.fullmatch(name):
+        return True
+    return not folder and (
+        path.suffix.lower() in _CLUTTER_SUFFIXES or bool(_NOT_VIBRATION.fullmatch(name))
+    )
+
+
+def files_below(folder: Path, skipped: list[Path] | None = None) -> list[Path]:
+    """Every file but the clutter, which is added to `skipped`."""
+    files = []
+    for path in _walk(folder, (), [] if skipped is None else skipped):
+        files.append(path)
+        limits.check(len(files), limits.RECORDINGS, "files", "Give a smaller folder.")
+    return sorted(files, key=natural_order)
+
+
+def _walk(folder: Path, above: tuple[Path, ...], skipped: list[Path]) -> Iterator[Path]:
+    limits.check(len(above), limits.NESTING, "levels of folders", "Give a folder further down.")
+    if (real := folder.resolve()) in above:  # a link that leads back up
+        return
+    for path in folder.iterdir():
+        is_folder = path.is_dir()
+        if is_clutter(path, folder=is_folder):
+            skipped.append(path)
+        elif is_folder:
+            yield from _walk(path, (*above, real), skipped)
+        else:
+            yield path

@@ -1,0 +1,67 @@
+"""LabVIEW measurement files, through lvm_read."""
+
+from pathlib import Path
+from typing import Any
+
+import lvm_read
+import numpy as np
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.recordings.channels import Channel, in_memory
+from mfcgpe_dist.recordings.formats import delimited
+from mfcgpe_dist.recordings.rates import rate_from_step
+from mfcgpe_dist.recordings.text.decoding import pieces
+from mfcgpe_dist.recordings.units import canonical_unit
+
+# lvm_read needs some twenty times a file's size in memory; a larger one is read as a text table.
+_LARGEST = 32 << 20
+_CLOCK = "X_Value"
+
+
+def channels(path: Path, encoding: str) -> list[Channel]:
+    if path.stat().st_size > _LARGEST:
+        return delimited.channels(path, encoding)
+    # Unlike `read`, `read_str` neither loads nor writes a pickle beside the file.
+    content = lvm_read.read_str("".join(pieces(path, encoding)).rstrip("\n") + "\n")
+    segments = [content[n] for n in range(content["Segments"]) if len(content[n].get("data", ()))]
+    if not segments:
+        return []
+    first = segments[0]
+    if "Frequency" in first.get("X_Dimension", ()):
+        raise InputError("holds a spectrum, not a time signal. Export the waveform.")
+    names = [name for name in first["Channel names"] if name != "Comment"]
+    if any(segment["Channel names"] != first["Channel names"] for segment in segments):
+        raise InputError("has segments with different channels. Save one to a file.")
+    found = []
+    for column, name in enumerate(names[: first["data"].shape[1]]):
+        # The header has an entry for each column but the first clock.
+        entry = column - (names[0] == _CLOCK)
+        values = np.concatenate([_values(segment, column, entry) for segment in segments])
+        if name == _CLOCK:
+            found.append(in_memory(name, column + 1, values, unit="s"))
+            continue
+        rate = None if _CLOCK in names else rate_from_step(_entry(first, "Delta_X", entry) or 1)
+        unit = canonical_unit(_entry(first, "Y_Unit_Label", entry))
+        found.append(in_memory(name, column + 1, values, unit=unit, rates=[rate] if rate else []))
+    if _CLOCK not in names:
+        _check_joined(segments)
+    return found
+
+
+def _entry(segment: dict[str, Any], key: str, entry: int) -> Any:
+    return next(iter(segment.get(key, [])[entry:]), None)
+
+
+def _values(segment: dict[str, Any], column: int, entry: int) -> np.ndarray:
+    """A channel that is shorter than the others has empty cells past its stated length."""
+    values, stated = segment["data"][:, column], _entry(segment, "Samples", max(entry, 0))
+    if isinstance(stated, int) and np.isnan(values[stated:]).all():
+        return values[:stated]
+    return values
+
+
+def _check_joined(segments: list[dict[str, Any]]) -> None:
+    for number, (before, after) in enumerate(zip(segments, segments[1:], strict=False), 2):
+        lasts = len(before["data"]) * before["Delta_X"][0]
+        if not abs(after["X0"][0] - before["X0"][0] - lasts) <= lasts / 50:
+            raise InputError(f"has a gap in time before segment {number}. Save one to a file.")

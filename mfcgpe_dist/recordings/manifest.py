@@ -1,0 +1,239 @@
+"""A manifest: a table with a `path` column, as a spreadsheet saves it."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.recordings import limits
+from mfcgpe_dist.recordings.formats.detection import TEXT, WORKBOOK, blaming, detect
+from mfcgpe_dist.recordings.patterns import expand
+from mfcgpe_dist.recordings.recording import ReadOptions, Source
+from mfcgpe_dist.recordings.text.cells import DELIMITERS, Dialect, Kind, trimmed
+from mfcgpe_dist.recordings.text.decoding import pieces
+from mfcgpe_dist.recordings.units import canonical_unit, size_in, split_unit
+
+_TITLE_LINES = 50
+_ORDERS = ("bpfi", "bpfo", "bsf", "ftf")
+# The columns of numbers, each with the quantity and the unit that it is kept in.
+_NUMBERS = {
+    "fs": ("frequency", "Hz"),
+    "rpm": ("frequency", "rpm"),
+    "start": ("time", "s"),
+    "stop": ("time", "s"),
+    **dict.fromkeys(_ORDERS, ("multiple of the shaft speed", "")),
+}
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class _Table:
+    header: list[str]
+    rows: list[Row]
+    delimiter: str | None  # None in a workbook
+
+
+def is_manifest(path: Path, encoding: str) -> bool:
+    return _table(path, encoding) is not None
+
+
+def read_manifest(path: Path, options: ReadOptions) -> list[Source] | None:
+    """The recordings that a manifest lists; None if the file is not a manifest."""
+    table = _table(path, options.encoding)
+    if table is None:
+        return None
+    sources: list[Source] = []
+    with blaming(path):
+        names, units = _columns(table.header)
+        decimal = _decimal_mark(table, names)
+        for line, cells in table.rows:
+            try:
+                row = _named_cells(names, cells)
+                numbers = {
+                    name: _number(name, row[name], units[name], decimal)
+                    for name in _NUMBERS
+                    if row.get(name)
+                }
+                sources += _sources(path, row, numbers, options)
+            except InputError as error:
+                raise InputError(f"line {line}: {error}") from error
+            limits.check(len(sources), limits.RECORDINGS, "recordings")
+        if not sources:
+            raise InputError("lists no recordings. Add a row for each under the header.")
+    return sources
+
+
+def _table(path: Path, encoding: str) -> _Table | None:
+    try:
+        kind = detect(path)
+    except (InputError, OSError):
+        return None  # Reading it as a recording will say why.
+    with blaming(path, kind):
+        if kind == TEXT:
+            return _text_table(path, encoding)
+        if kind == WORKBOOK:
+            from mfcgpe_dist.recordings.formats.workbook import sheets
+
+            tables = (_below_header(enumerate(rows, 1), None) for _, rows in sheets(path))
+            found = [table for table in tables if table]
+            if len(found) > 1:
+                raise InputError("has several sheets with a path column. Keep one to a file.")
+            return found[0] if found else None
+    return None
+
+
+def _text_table(path: Path, encoding: str) -> _Table | None:
+    opening = next(pieces(path, encoding))[: 1 << 16]
+    if not re.search("path|file", opening, re.IGNORECASE):
+        return None
+    tables = [table for d in DELIMITERS if (table := _below_header(_rows(opening, d, False), d))]
+    if not tables:
+        return None
+    limits.check(path.stat().st_size, limits.MANIFEST_BYTES, "bytes in a manifest")
+    delimiter = max(tables, key=lambda table: len(table.header)).delimiter or ","
+    return _below_header(_rows("".join(pieces(path, encoding)), delimiter, True), delimiter)
+
+
+def _rows(text: str, delimiter: str, strict: bool) -> Iterator[Row]:
+    # Spaces after a closing quote are the one fault that the strict reader should let pass.
+    text = re.sub(rf'" +(?=[{delimiter}\n]|$)', '"', text)
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise InputError(f"line {line}: {error}. Check the quotes there.") from error
+
+
+def _below_header(rows: Iterator[Row], delimiter: str | None) -> _Table | None:
+    cleaned = ((line, trimmed([_clean(cell) for cell in cells])) for line, cells in rows)
+    for _, cells in islice(cleaned, _TITLE_LINES):
+        header = [cell.lower() for cell in cells]
+        if "path" in header:
+            body = [(line, row) for line, row in cleaned if row and row != cells]
+            # A recording's title may also have a "Path" line, but values lie below it.
+            column = header.index("path")
+            below = [row[column] for _, row in body[-200:] if column < len(row)]
+            values = sum(
+                Dialect(";", ".", True).kind(c.replace(",", ".")) is not Kind.WORD for c in below
+            )
+            if "label" in header or not body or 2 * values < len(below) and _fits(header, body):
+                return _Table(header, body, delimiter)
+            return None
+        if "label" in header and {"file", "filename", "file name", "filepath"} & set(header):
+            raise InputError("looks like a manifest. Name its column of files 'path'.")
+    return None
+
+
+def _fits(header: list[str], body: list[Row]) -> bool:
+    return len(header) > 1 or not re.fullmatch(r"[-+\d.eE]*[,;\t ][-+\d.,;eE\s]+", body[-1][1][0])
+
+
+def _clean(cell: str) -> str:
+    """Without stray spaces, or the apostrophe that stops a spreadsheet from seeing a formula."""
+    cell = cell.replace("\u200b", "").replace("\ufeff", "").strip()
+    return cell[1:] if re.match(r"'[-+=@]", cell) else cell
+
+
+def _columns(header: list[str]) -> tuple[list[str], dict[str, str | None]]:
+    names, units = [], {}
+    for title in header:
+        name, unit = split_unit(title)
+        name = name if name in _NUMBERS else title
+        if name and name in units:
+            raise InputError(f"has two columns named '{name}'. Remove one.")
+        names.append(name)
+        units[name] = unit
+    return names, units
+
+
+def _named_cells(names: list[str], cells: list[str]) -> dict[str, str]:
+    if len(cells) > len(names):
+        raise InputError(
+            f"has {len(cells)} cells under {len(names)} headers. Name every column, and put quotes "
+            "around a cell that holds the separator."
+        )
+    padded = cells + [""] * (len(names) - len(cells))
+    row = {name: cell for name, cell in zip(names, padded, strict=True) if name}
+    if not row["path"]:
+        raise InputError("has no path. Fill it in, or remove the row.")
+    for name in ("path", "label", "bearing", "channel"):
+        if re.search("[\ufffd\0]", row.get(name, "")):
+            raise InputError(
+                f"the {name} {row[name]!r} did not decode. Name the manifest's encoding with "
+                "--encoding (such as cp1252 or gbk), or save it as UTF-8."
+            )
+    return row
+
+
+def _decimal_mark(table: _Table, names: list[str]) -> str | None:
+    """The mark that the unambiguous numbers use. A fault frequency is never in the thousands."""
+    marks = {
+        found[1]
+        for _, cells in table.rows
+        for name, cell in zip(names, cells, strict=False)
+        if name in _NUMBERS and (found := re.fullmatch(r"\d*([.,])\d+", cell))
+        if name in _ORDERS or not _AMBIGUOUS.fullmatch(cell)
+    }
+    if not marks and table.delimiter in (",", None):
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _number(name: str, cell: str, column_unit: str | None, decimal: str | None) -> float:
+    quantity, own_unit = _NUMBERS[name]
+    digits = cell[: max((at + 1 for at, c in enumerate(cell) if c.isdigit()), default=0)]
+    suffix = cell[len(digits) :].strip()
+    unit = canonical_unit(suffix) if suffix else column_unit or own_unit
+    size = (
+        1.0
+        if unit == own_unit
+        else (size_in(unit, quantity) or math.nan) / (size_in(own_unit, quantity) or 1)
+    )
+    if name in _ORDERS or not _AMBIGUOUS.fullmatch(digits) or size > 1:
+        readings = (
+            Dialect(";", mark, grouped).number(digits) for grouped in (False, True) for mark in ".,"
+        )
+        value = next((value for value in readings if not math.isnan(value)), math.nan)
+    elif name == "fs" and len(digits) < 7:  # No vibration is sampled at 25.600 Hz.
+        value = float(re.sub("[.,]", "", digits))
+    elif decimal:
+        value = Dialect(";", decimal, True).number(digits)
+    else:
+        raise InputError(
+            f"the {name} '{cell}' is ambiguous. Write it without a thousands separator, or with "
+            "other than three decimals."
+        )
+    value *= size
+    if not (0 < value < math.inf or value == 0 and name == "start"):
+        wanted = f"a positive number of {own_unit}" if own_unit else f"a {quantity}"
+        raise InputError(
+            f"the {name} '{cell[:40]}' is not {wanted}. Correct it, or leave it empty."
+        )
+    return value
+
+
+def _sources(
+    manifest: Path, row: dict[str, str], numbers: dict[str, float], options: ReadOptions
+) -> list[Source]:
+    start, stop = numbers.pop("start", None), numbers.pop("stop", None)
+    if start is not None and stop is not None and stop <= start:
+        raise InputError(f"stops at {stop:g} s, not after its start at {start:g} s. Correct them.")
+    own = replace(options, channel=row.get("channel") or options.channel, **numbers)  # type: ignore
+    label, bearing = row.get("label") or None, row.get("bearing") or None
+    paths = expand(manifest.parent, row["path"].strip('"'))
+    if len(paths) > 1:
+        paths = [path for path in paths if path != manifest]
+    return [Source(path, label, own, bearing, start, stop, row) for path in paths]

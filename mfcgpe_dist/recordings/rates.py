@@ -1,0 +1,124 @@
+"""The sampling rate: what a file says of it, and the one value that is used."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.recordings.units import canonical_unit, size_in, split_unit
+
+AGREEMENT = 0.005
+HIGHEST_RATE = 1e7
+# A step with no unit is taken as seconds only above this rate: below it, it may be milliseconds.
+_LOWEST_UNSTATED_RATE = 256
+
+# A bare "rate" or "frequency" is as often the shaft's, so the name must speak of sampling.
+_RATE_NAME = re.compile(
+    r"fs|sr|srate|fsamp(le|ling)?|samp(le|ling)?(rate|freq(uency)?)|scanrate|samplespersec(ond)?"
+    r"|abtast(rate|frequenz)|fr.quenced?.chantillonnage|frecuenciademuestreo|taxadeamostragem"
+    r"|frequenzadicampionamento|частотадискретизации|采样频?率|サンプリング周波数"
+)
+_STEP_NAME = re.compile(
+    r"dt|delta[tx]|(wf|x)increment|timestep|sampl(e|ing)(interval|period)|abtastintervall"
+)
+_STATEMENT = re.compile(
+    r"(?P<name>[^\d:=,;\t|]+)[\s:=,;|\"]*(?P<number>\d+(?:[.,' \xa0]\d{3}(?!\d))*(?:[.,]\d+)?"
+    r"(?:[eE][-+]?\d{1,3})?)[\s,;\"]*(?P<unit>[^\s\d,;|\"]*)"
+)
+
+
+@dataclass(frozen=True)
+class Rate:
+    hz: float
+    origin: str
+    slack: float = 0.0  # how far off it may be, as a fraction
+
+    def agrees_with(self, other: "Rate") -> bool:
+        return abs(self.hz / other.hz - 1) <= max(AGREEMENT, self.slack + other.slack)
+
+
+def plausible(hz: float) -> bool:
+    return _LOWEST_UNSTATED_RATE < hz <= HIGHEST_RATE
+
+
+def roundest(hz: float, slack: float) -> float:
+    """The rate with the fewest digits that a rounded measurement allows: 25,600 for 25,599.99."""
+    rounded = (float(f"{hz:.{digits}g}") for digits in range(1, 12))
+    return next((value for value in rounded if abs(value - hz) <= slack * hz), hz)
+
+
+def rate_from_step(seconds: float, origin: str = "its time step") -> Rate | None:
+    """The rate for a step that may have been rounded when it was written."""
+    if not 1 / HIGHEST_RATE <= seconds < 1:  # Programs write a step of 1 when they know of none.
+        return None
+    hz = roundest(1 / seconds, 5e-6)
+    if hz == float(f"{hz:.4g}"):
+        return Rate(hz, origin)
+    last_digit = 10.0 ** int(Decimal(f"{seconds:.7g}").as_tuple().exponent)
+    return Rate(hz, origin, last_digit / 2 / seconds)
+
+
+def named_rate(title: str, value: float, unit: str | None = None) -> Rate | None:
+    """The rate that a named value states, as in `fs` = 25600 or "Sample interval (ms)" = 0.1."""
+    name, own_unit = split_unit(title.strip(" \"'#%"))
+    name, unit = re.sub(r"[\W_]", "", name.lower()), unit or own_unit
+    origin = f"its '{title.strip()}'"
+    if _RATE_NAME.fullmatch(name):
+        size = size_in(unit, "frequency")
+        hz = value * (size or 1)
+        return Rate(hz, origin) if (0 if size else 99) < hz <= HIGHEST_RATE else None
+    if _STEP_NAME.fullmatch(name):
+        size = size_in(unit, "time")
+        rate = rate_from_step(value * (size or 1), origin)
+        return rate if rate and (size or plausible(rate.hz)) else None
+    return None
+
+
+def rates_in_text(lines: Iterable[str]) -> list[Rate]:
+    """The rates that lines such as "Sample rate: 25.6 kHz" state."""
+    rates = []
+    for line in lines:
+        # The unit is matched again as the start of the next statement's name.
+        at = 0
+        while found := _STATEMENT.search(line[:500], at):
+            at, name, unit = found.end("number"), found["name"], canonical_unit(found["unit"])
+            number = re.sub(r"[' \xa0]", "", found["number"])
+            in_hertz = (unit or split_unit(name.strip())[1]) in (None, "Hz")
+            if in_hertz and re.fullmatch(r"[1-9]\d?[.,]\d{3}([.,]\d+)?", number):
+                number = re.sub(r"[.,]", "", number, count=1)
+            if len(re.findall(r"[.,]", number)) < 2:
+                rates.append(named_rate(name, float(number.replace(",", ".")), unit))
+    return [rate for rate in rates if rate]
+
+
+def settle(stated: Sequence[Rate], given: float | None) -> Rate:
+    """The file's most exact rate, or else the given one. Nothing is guessed."""
+    if given is not None and not 0 < given <= HIGHEST_RATE:
+        raise InputError(f"{given:g} Hz is not a sampling rate. Correct --fs or the fs column.")
+    if not stated:
+        if given is None:
+            raise InputError(
+                "does not state its sampling rate. Give --fs HZ, or an fs column in a manifest."
+            )
+        return Rate(given, "as given")
+    best = min(stated, key=lambda rate: rate.slack)
+    for other in stated:
+        if not best.agrees_with(other):
+            raise InputError(
+                f"states two sampling rates: {best.hz:g} Hz by {best.origin}, and {other.hz:g} Hz "
+                f"by {other.origin}. Remove the wrong one."
+            )
+    if given is None and best.slack > AGREEMENT:
+        raise InputError(
+            f"gives its sampling rate only roughly (about {best.hz:.3g} Hz by {best.origin}). "
+            "Give --fs HZ."
+        )
+    if given is not None and not best.agrees_with(Rate(given, "")):
+        raise InputError(
+            f"is sampled at {best.hz:g} Hz by {best.origin}, which conflicts with the {given:g} Hz "
+            "given. Correct or leave out --fs, or the manifest's fs."
+        )
+    if given is not None and abs(given / best.hz - 1) < best.slack:
+        return Rate(given, "as given")
+    return Rate(best.hz, f"from {best.origin}", best.slack)

@@ -1,0 +1,1 @@
+"""Finding the block of numbers in delimited text."""

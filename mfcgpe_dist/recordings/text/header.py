@@ -1,0 +1,74 @@
+"""The names and units of a block's columns, from the lines above it."""
+
+import re
+from collections.abc import Iterator
+
+from mfcgpe_dist.recordings.text.cells import ALIGNED, DELIMITERS, Dialect, Kind, trimmed
+from mfcgpe_dist.recordings.text.layout import Layout
+from mfcgpe_dist.recordings.units import canonical_unit, size_in
+
+_HEADER_LINES = 30
+_UNIT_LINE = re.compile(
+    r"\W*(?:y[ _-]?(?:axis)?[ _]?|engineering )?(?:units?|einheit|unité|unidad|单位)[\s:=,;\"]+([^,;\t]+)",
+    re.IGNORECASE,
+)
+
+
+def column_titles(layout: Layout, lines: list[str]) -> tuple[list[str], list[str | None]]:
+    """Each column's title ("" where it has none) and the unit given apart from the title."""
+    titles: list[str] | None = None
+    units: list[str | None] = [None] * layout.width
+    unit_row = None
+    for cells in _header_rows(layout, lines):
+        found = [canonical_unit(cell) for cell in cells]
+        if unit_row is None and _is_unit_row(layout, cells, found):
+            unit_row, units = cells, found
+        elif _names_columns(layout, cells) and (titles is None or _repeats(layout, titles)):
+            titles = cells
+    if titles is None and unit_row and not all(units[at] for at in layout.columns):
+        titles, units = unit_row, [None] * layout.width
+    stated = (canonical_unit(m[1]) for line in lines if (m := _UNIT_LINE.match(line[:200])))
+    for_all = {unit for unit in stated if unit and not size_in(unit, "time")}
+    if len(for_all) == 1 and not any(units):
+        units[max(layout.columns)] = for_all.pop()
+    return titles or [""] * layout.width, units
+
+
+def _header_rows(layout: Layout, lines: list[str]) -> Iterator[list[str]]:
+    """The lines that have a cell for each column, from the nearest upwards."""
+    worded = [line for line in lines if re.search(r"\w", line)]
+    for line in reversed(worded[-_HEADER_LINES:]):
+        ways = list(_ways_to_split(layout, re.sub(r"^ *(#|%|//)+ +|^#(?=\w)", "", line)))
+        exact = (cells for cells in ways if len(trimmed(cells)) == layout.width)
+        cells = next(exact, ways[0])
+        if layout.width == 1 or len(cells) >= layout.width and layout.dialect.delimiter != ALIGNED:
+            yield cells[: layout.width]
+        elif len(cells) == layout.width:
+            yield cells
+
+
+def _ways_to_split(layout: Layout, line: str) -> Iterator[list[str]]:
+    yield layout.dialect.split(line) or [""]
+    yield re.split(r"\s{2,}|\t", line.strip())
+    yield re.split(r"\s+(?![\s(\[])", line.strip())
+    # A header that a script was handed as text need not use the rows' separator.
+    for delimiter in DELIMITERS:
+        yield Dialect(delimiter).split(line)
+
+
+def _is_unit_row(layout: Layout, cells: list[str], units: list[str | None]) -> bool:
+    known = [units[at] for at in layout.columns if units[at]]
+    if not known or any(len(cells[at]) > 14 for at in layout.columns):
+        return False
+    # H, V and A name directions; "Time, g" is a row of names.
+    others = [cells[at] for at in layout.columns if not units[at]]
+    return not (set(known) <= {"V", "h", "m"} and any(c.isalpha() and len(c) == 1 for c in others))
+
+
+def _names_columns(layout: Layout, cells: list[str]) -> bool:
+    kinds = [layout.dialect.kind(cells[at]) for at in layout.columns]
+    return kinds[-1] is Kind.WORD and all(kind is Kind.WORD for kind in kinds[1:])
+
+
+def _repeats(layout: Layout, titles: list[str]) -> bool:
+    return len({titles[at] for at in layout.columns}) < len(layout.columns)

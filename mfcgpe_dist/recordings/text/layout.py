@@ -1,0 +1,138 @@
+"""Where the block of numbers lies among a text's titles, headers and footers."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.recordings import limits
+from mfcgpe_dist.recordings.channels import HEAD
+from mfcgpe_dist.recordings.text.cells import Dialect, Kind, best_dialect, resolve_commas, trimmed
+
+# So few rows of numbers between lines of words are part of a title or a footer.
+_STRAY_ROWS = 3
+_SETTLED_ROWS = 32
+_FOOTER_LINES = 2_000
+_VALUES = (Kind.NUMBER, Kind.STAMP)
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    columns: dict[int, Kind]  # those that hold numbers or timestamps, counted from 0
+    width: int
+
+    def is_data(self, line: str, *, whole: bool = True) -> bool:
+        """Whether a line is a row of the block, even a damaged one."""
+        cells = self.dialect.split(line)
+        kinds = [self.dialect.kind(cells[at]) for at in self.columns if at < len(cells)]
+        if not kinds or whole and len(kinds) < len(self.columns) or self.overflows(cells):
+            return False
+        if kinds[0] is next(iter(self.columns.values())):
+            return True
+        if Kind.WORD in kinds or Kind.DATE in kinds or kinds[0] is Kind.STAMP:
+            return False
+        return Kind.NUMBER in kinds or Kind.MISSING in kinds or line == '""'
+
+    def overflows(self, cells: list[str]) -> bool:
+        """A remark beside a row is harmless; a number there means that its cells have shifted."""
+        return len(cells) > self.width and self.dialect.kind(cells[self.width]) is Kind.NUMBER
+
+    def lines_outside(self, lines: Iterable[str], *, whole: bool) -> int | None:
+        """How many lines come before the block, reading from either end."""
+        start, run = None, 0
+        for at, line in enumerate(lines):
+            if self.dialect.is_empty(line):
+                continue
+            if self.is_data(line, whole=whole):
+                start, run = at if start is None else start, run + 1
+            elif run <= _STRAY_ROWS and not self._is_fragment(line):
+                start, run = None, 0
+            if run > _SETTLED_ROWS:
+                break
+        return start
+
+    def _is_fragment(self, line: str) -> bool:
+        return all(self.dialect.kind(cell) is not Kind.WORD for cell in self.dialect.split(line))
+
+    def without_footer(self, text: str) -> str:
+        end = text.find("\n", len(text.rstrip(self.dialect.delimiter + " \n")))
+        lines = text[:end].rsplit("\n", _FOOTER_LINES)
+        footer = self.lines_outside(reversed(lines[1:]), whole=False) or 0
+        return "\n".join(lines[: len(lines) - footer]) + "\n"
+
+
+def spread(lines: Sequence[str], count: int) -> list[str]:
+    """About `count` lines with digits in them, from all through `lines`."""
+    chosen = lines[:: max(1, len(lines) // count) | 1]
+    chosen = [line for line in chosen if any(map(str.isdigit, line))]
+    if len(chosen) < count / 4 < len(lines) / 8:
+        return spread([line for line in lines if any(map(str.isdigit, line))], count // 2)
+    return chosen
+
+
+def find_layout(lines: list[str], further: list[str]) -> tuple[Layout, int] | None:
+    """The block's layout and its first line, from a text's opening lines and some later ones."""
+    sample = spread(lines, 40) + further
+    found = _block(best_dialect(sample), lines, sample)
+    if found is None:
+        return None
+    layout, start = found
+    header = next((line for line in reversed(lines[:start]) if line.strip()), None)
+    rows = [line for line in lines[start : start + HEAD] + sample if layout.is_data(line)]
+    dialect = resolve_commas(layout.dialect, rows, header)
+    return found if dialect == layout.dialect else _block(dialect, lines, sample)
+
+
+def _block(dialect: Dialect, lines: list[str], sample: list[str]) -> tuple[Layout, int] | None:
+    rows = [[dialect.kind(cell) for cell in trimmed(dialect.split(line))] for line in sample]
+    rows = [row for row in rows if Kind.NUMBER in row]
+    if not rows:
+        return None
+    # Channels may differ in length, so the block is as wide as its widest common row.
+    widths = Counter(map(len, rows))
+    common = max(widths.values())
+    width = max(
+        width for width, count in widths.items() if count >= min(common, max(3, common / 8))
+    )
+    limits.check(width, limits.CHANNELS, "columns", "Save the signal as one column.")
+    columns = {}
+    for at in range(width):
+        kinds = Counter(row[at] for row in rows if len(row) == width and row[at] is not Kind.BLANK)
+        kind = max(kinds, key=lambda kind: (kinds[kind], kind in _VALUES), default=Kind.BLANK)
+        if kind in (*_VALUES, Kind.MISSING):
+            columns[at] = Kind.STAMP if kind is Kind.STAMP else Kind.NUMBER
+    layout = Layout(dialect, columns, width)
+    start = layout.lines_outside(lines, whole=True)
+    if start is None:
+        return None
+    if _is_numbered_header(layout, lines[start : start + _SETTLED_ROWS]):
+        start += 1
+    _check_nothing_above(layout, lines[:start])
+    return layout, start
+
+
+def _is_numbered_header(layout: Layout, lines: list[str]) -> bool:
+    """A data frame with no names of its own is saved under 0, 1, 2."""
+    cells = trimmed(layout.dialect.split(lines[0]))
+    if len(cells) < 2 or len(lines) < 2:
+        return False
+    names = cells if cells[0] else cells[1:]
+    if not any(names == [str(first + n) for n in range(len(names))] for first in (0, 1)):
+        return False
+    if not cells[0]:
+        return 0 in layout.columns
+    return len(cells) > 2 or layout.dialect.decimal in layout.dialect.split(lines[1])[0]
+
+
+def _check_nothing_above(layout: Layout, lines: list[str]) -> None:
+    """Many rows of bare numbers are no title, whatever their shape."""
+    run = 0
+    for number, line in enumerate(lines, 1):
+        kinds = set(map(layout.dialect.kind, layout.dialect.split(line.replace(",", "."))))
+        run = run + 1 if kinds - {Kind.BLANK} == {Kind.NUMBER} else 0
+        if run > _SETTLED_ROWS:
+            raise InputError(
+                f"has rows of numbers at line {number - _SETTLED_ROWS} that are laid out unlike "
+                f"those from line {len(lines) + 1}. Save one table to a file."
+            )

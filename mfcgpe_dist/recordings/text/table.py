@@ -1,0 +1,183 @@
+"""The columns of a block of numbers, read a megabyte at a time."""
+
+import math
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from mfcgpe_dist.recordings import limits
+from mfcgpe_dist.recordings.channels import HEAD, Channel
+from mfcgpe_dist.recordings.rates import rates_in_text
+from mfcgpe_dist.recordings.text.cells import ALIGNED, Kind, check_marks, time_of_day
+from mfcgpe_dist.recordings.text.decoding import whole_lines
+from mfcgpe_dist.recordings.text.header import column_titles
+from mfcgpe_dist.recordings.text.layout import Layout, find_layout
+
+Text = Callable[[], Iterable[str]]
+
+# Above this many rows, a clock and a signal are not held in memory together.
+_ROWS_TOGETHER = 40_000_000
+_DAY_NS = 86_400 * 10**9
+
+
+def table_channels(text: Text, further: list[str], place: str = "line") -> list[Channel]:
+    """The channels of the table in `text`, which gives the same pieces on each call."""
+    lines = "".join(islice(whole_lines(text()), 1)).split("\n")
+    found = find_layout(lines, further)
+    return _Table(text, *found, place).channels(lines) if found else []
+
+
+class _Table:
+    def __init__(self, text: Text, layout: Layout, start: int, place: str) -> None:
+        self.text, self.layout, self.start, self.place = text, layout, start, place
+        self.dialect = layout.dialect
+        self.expected: set[int] = set()
+        self.parsed: dict[int, np.ndarray] = {}
+        self.remarks = [f"values from {place} {start + 1}"]
+        if layout.width > 1 and place == "line":
+            self.remarks.append(f"separated by {self.dialect}")
+        if self.dialect.decimal == ",":
+            self.remarks.append("decimal commas")
+
+    def channels(self, lines: list[str]) -> list[Channel]:
+        above, body = lines[: self.start], lines[self.start : self.start + 2 * HEAD]
+        rows = [self.dialect.split(line) for line in body[:HEAD]]
+        titles, units = column_titles(self.layout, above)
+        rates = rates_in_text(above)
+        channels = []
+        for at, kind in self.layout.columns.items():
+            check_marks(self.dialect, rows, at)
+            channel = Channel(
+                titles[at] or None,
+                at + 1,
+                read=partial(self.read, at),
+                peek=partial(self._values, rows, at),
+                unit=units[at],
+                rates=rates,
+                group=self,
+                timestamps=kind is Kind.STAMP,
+                locate=self.locate,
+                expect=partial(self.expected.add, at),
+                remarks=self.remarks,
+            )
+            channels.append(channel)
+        return channels
+
+    def read(self, column: int) -> np.ndarray:
+        if column not in self.parsed:
+            self._parse_all(column)
+        return self.parsed.pop(column)
+
+    def locate(self, row: int) -> str:
+        lines = chain.from_iterable(block[:-1].split("\n") for block in self._blocks())
+        numbered = enumerate(lines, self.start + 1)
+        filled = ((number, line) for number, line in numbered if not self.dialect.is_empty(line))
+        number, line = next(islice(filled, row, None))
+        return f"{self.place} {number} ({line.strip()[:40]!r})"
+
+    def _blocks(self) -> Iterator[str]:
+        """The rows, without the titles and the footer."""
+        blocks = whole_lines(self.text())
+        held = [next(blocks).split("\n", self.start)[-1]]
+        for block in blocks:
+            held.append(block)
+            if len(held) > 2:
+                yield held.pop(0)
+        yield self.layout.without_footer("".join(held))
+
+    def _parse_all(self, column: int) -> None:
+        # Unlike a list of blocks that is joined at the end, an `array` grows without a copy.
+        stores = {at: array("d") for at in {column} | self.expected}
+        filled, lines = 0, 0
+        for block in self._blocks():
+            columns = sorted(stores)
+            values, last = self._parse_quickly(block, columns) or self._parse(block, columns)
+            filled = len(stores[column]) + last if last else filled
+            lines += block.count("\n")
+            for at, part in zip(columns, values, strict=True):
+                stores[at].frombytes(part.tobytes())
+            limits.check(len(stores[column]), limits.SAMPLES, "samples")
+            if len(stores[column]) > _ROWS_TOGETHER:
+                stores = {column: stores[column]}
+        self.parsed = {at: np.frombuffer(store)[:filled] for at, store in stores.items()}
+        if column in self.expected or len(stores) > 1:
+            self._remark(lines - len(stores[column]), len(stores[column]) - filled)
+
+    def _remark(self, empty: int, unfilled: int) -> None:
+        if empty:
+            self.remarks.append(f"empty rows skipped: {empty:,}")
+        if unfilled:
+            self.remarks.append(f"rows at the end with no value for this channel: {unfilled:,}")
+
+    def _parse_quickly(self, block: str, columns: list[int]) -> tuple[list[np.ndarray], int] | None:
+        """Arrow's parser, for blocks in which every row is regular."""
+        delimiter = self.dialect.delimiter
+        if delimiter == ALIGNED:
+            block = "\n".join([" ".join(line.split()) for line in block.split("\n")])
+        first = self.dialect.split(block[: block.find("\n")])
+        if len(first) < self.layout.width or self.layout.overflows(first):
+            return None
+        spare = [str(self.layout.width)] if len(first) > self.layout.width else []
+        types = {str(at): self._arrow_type(at, first[at]) for at in columns}
+        content = block.encode(errors="replace")
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(content),
+                arrow_csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(content) + 1,
+                    column_names=[str(at) for at in range(len(first))],
+                ),
+                arrow_csv.ParseOptions(delimiter=delimiter),
+                arrow_csv.ConvertOptions(
+                    column_types=types | dict.fromkeys(spare, pa.null()),
+                    include_columns=[*types, *spare],
+                    null_values=[""],
+                    decimal_point=self.dialect.decimal,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        parts = [table[name] for name in types]
+        # A stray quote would swallow the lines after it.
+        swallowed = '"' in block and len(table) != block.count("\n")
+        if swallowed or any(part.null_count or part.num_chunks != 1 for part in parts):
+            return None
+        return [_to_numpy(part.chunk(0)) for part in parts], len(table)
+
+    def _arrow_type(self, column: int, example: str) -> pa.DataType:
+        if self.layout.columns[column] is Kind.NUMBER:
+            return pa.float64()
+        if example[2:3] == ":":
+            return pa.time64("ns")
+        return pa.timestamp("ns", "UTC" if example.endswith(("Z", "+00:00")) else None)
+
+    def _parse(self, block: str, columns: list[int]) -> tuple[list[np.ndarray], int]:
+        """The columns' values, NaN where unreadable, and how many rows until they run out."""
+        lines = (line for line in block.split("\n") if not self.dialect.is_empty(line))
+        rows = [self.dialect.split(line) for line in lines]
+        last = len(rows)
+        while last and not all(at < len(rows[last - 1]) and rows[last - 1][at] for at in columns):
+            last -= 1
+        return [self._values(rows, at) for at in columns], last
+
+    def _values(self, rows: list[list[str]], column: int) -> np.ndarray:
+        parse = time_of_day if self.layout.columns[column] is Kind.STAMP else self.dialect.number
+        # Where spaces separate the cells, there is no telling which one a short row lacks.
+        needed = max(self.layout.columns) if self.dialect.delimiter == ALIGNED else column
+        overflows = self.layout.overflows
+        return np.array(
+            [parse(r[column]) if needed < len(r) and not overflows(r) else math.nan for r in rows]
+        )
+
+
+def _to_numpy(values: pa.Array) -> np.ndarray:
+    # `to_numpy` would import pandas.
+    if values.type == pa.float64():
+        return np.from_dlpack(values)
+    return np.from_dlpack(values.view(pa.int64())) % _DAY_NS / 1e9
