@@ -6,10 +6,10 @@ __version__ = "0.1.0"
 
 # Imported on first use: the command line must start without scikit-learn or numba.
 _HOMES = {
-    "MFCGPEClassifier": "estimators",
-    "MultiViewGPClassifier": "estimators",
-    "ViewFeatures": "estimators",
-    "load_model": "estimators",
+    "MFCGPEClassifier": "estimators.windows",
+    "MultiViewGPClassifier": "estimators.tables",
+    "ViewFeatures": "estimators.features",
+    "load_model": "estimators.loading",
     "fault_orders": "features.bearing",
     "InputError": "errors",
     "ClusterError": "errors",

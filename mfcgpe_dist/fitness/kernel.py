@@ -40,7 +40,7 @@ def scale_features(work: Matrix, rows: Ints, count: int, points: Matrix) -> int:
         low = high = work[row, 0]
         faults = 0
         for i in range(0, width, 2):
-            a, b = work[row, i], work[row, i + 1]
+            a, b = work[row, i], work[row, min(i + 1, width - 1)]
             low, high = min(low, min(a, b)), max(high, max(a, b))
         for i in range(width):
             faults += math.isnan(work[row, i])

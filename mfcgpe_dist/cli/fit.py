@@ -1,0 +1,118 @@
+"""mfcgpe fit"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from mfcgpe_dist.cli import training_options as options
+from mfcgpe_dist.cli.options import refuse_to_overwrite
+from mfcgpe_dist.cli.output import note, print_json, print_table, progress, say
+from mfcgpe_dist.files import check_writable, write_atomically
+from mfcgpe_dist.model.file import save_model
+from mfcgpe_dist.recordings.sources import find_sources
+from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.spreadsheet import csv_bytes
+from mfcgpe_dist.training.fitting import Fit, fit
+from mfcgpe_dist.training.preparation import DataPlan, training_examples
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="MODEL", help="the file to write"
+    )
+    parser.add_argument(
+        "--history", type=Path, metavar="FILE.csv", help="a row for each island and generation"
+    )
+    options.add_data_options(parser)
+    options.add_search_options(parser)
+    options.add_execution_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    plan, settings = options.data_plan(args), options.settings(args)
+    inputs = [plan.data, *(source.path for source in find_sources(plan.data, plan.options))]
+    for out in filter(None, (args.out, args.history)):
+        check_writable(out)
+        refuse_to_overwrite(out, inputs)
+    fitted, notes = fit_with_progress(plan, settings, options.execution(args))
+    save_model(fitted.model, args.out)
+    if args.history:
+        write_atomically(args.history, _history_csv(fitted))
+    if args.json:
+        print_json({"model": str(args.out), **fit_document(fitted), "notes": notes})
+    else:
+        print_fit(fitted)
+        say(f"Saved {args.out}. `mfcgpe evaluate` measures how often such a model is right.")
+    return 0
+
+
+def fit_with_progress(
+    plan: DataPlan, settings: SearchSettings, execution: Execution
+) -> tuple[Fit, list[str]]:
+    with progress("Reading") as tick:
+        examples, notes = training_examples(plan, settings, tick)
+    note(notes)
+    with progress("Evolving") as tick:
+        fitted = fit(
+            examples, settings, execution, lambda now: tick(now.generation, now.generations)
+        )
+    return fitted, notes
+
+
+def fit_document(fitted: Fit) -> dict[str, Any]:
+    model, search = fitted.model, fitted.search
+    assert model.frame
+    return {
+        "preset": model.settings.preset,
+        "labels": model.labels,
+        "fs": model.frame.fs,
+        "window": model.frame.window,
+        "training_windows": len(model.classes),
+        "views": [
+            {
+                "name": view.name,
+                "fitness": view.fitness,
+                "nodes": len(view.tree),
+                "constructed_features": len(view.root().features()),
+            }
+            for view in model.views
+        ],
+        "fingerprint": model.fingerprint,
+        "generations": int(search.history["generation"].max()),
+        "evaluations": search.evaluations,
+        "cache_hits": search.cache_hits,
+        "search_seconds": search.seconds,
+        "backend": search.backend,
+        "resumed_from": search.resumed_from,
+        "recoveries": search.recoveries,
+    }
+
+
+def print_fit(fitted: Fit) -> None:
+    facts = fit_document(fitted)
+    say(
+        "Trained the {preset} preset on {training_windows:,} windows of {window:,} samples at "
+        "{fs:g} Hz, in {classes} classes.\n".format(**facts, classes=len(facts["labels"]))
+    )
+    print_table(
+        ["view", "formulas", "nodes", "fitness (not an accuracy)"],
+        [
+            (view["name"], view["constructed_features"], view["nodes"], f"{view['fitness']:.4f}")
+            for view in facts["views"]
+        ],
+        right=(1, 2, 3),
+    )
+    say(
+        "\n{evaluations:,} trees in {generations} generations took {search_seconds:.2f} s "
+        "({backend}). Fingerprint {fingerprint}.".format(**facts)
+    )
+    if facts["resumed_from"] is not None:
+        say(f"Resumed from generation {facts['resumed_from']}.")
+    if facts["recoveries"]:
+        say(f"Recovered from {facts['recoveries']} lost workers.")
+
+
+def _history_csv(fitted: Fit) -> bytes:
+    history, views = fitted.search.history, fitted.model.views
+    rows = [(views[view].name, *rest) for view, *rest in history.tolist()]
+    return csv_bytes(history.dtype.names or (), rows)

@@ -1,0 +1,78 @@
+"""Options that several commands share, and the objects that they describe."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.features.bearing import ORDERS, fault_orders
+from mfcgpe_dist.recordings.recording import ReadOptions
+
+DATA_HELP = "a recording, a folder with a subfolder for each label, or a manifest"
+
+
+def _number(kind: type, lowest: float, highest: float, words: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if lowest <= (value := kind(text)) <= highest:
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"must be {words}, not {text!r}")
+
+    return parse
+
+
+positive_number = _number(float, math.ulp(0), 1e12, "a number above 0")
+positive_integer = _number(int, 1, 10**9, "a whole number from 1")
+decibels = _number(float, -100, 200, "from -100 to 200 dB")
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "recordings", "For all files; a manifest can say it for each."
+    )
+    add = group.add_argument
+    add("--fs", type=positive_number, metavar="HZ", help="sampling rate, where files hold none")
+    add("--channel", metavar="NAME", help="a signal's name, part of it, or a column number from 1")
+    add("--encoding", default="utf-8", metavar="NAME", help="of text files, such as cp1252")
+    add("--rpm", type=positive_number, help="shaft speed")
+    meanings = ("inner-race", "outer-race", "ball-spin (not doubled)", "cage")
+    for name, meaning in zip(ORDERS, meanings, strict=True):
+        add(
+            f"--{name}",
+            type=positive_number,
+            metavar="X",
+            help=f"{meaning} frequency / shaft speed",
+        )
+    add("--balls", type=positive_integer, metavar="N", help="with the diameters, sets the orders")
+    add("--ball-diameter", type=positive_number, metavar="D")
+    add("--pitch-diameter", type=positive_number, metavar="D", help="in the ball diameter's unit")
+    add("--contact-angle", type=float, metavar="DEGREES", help="default 0")
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    orders = {name: getattr(args, name) for name in ORDERS}
+    geometry = (args.balls, args.ball_diameter, args.pitch_diameter)
+    if any(geometry) or args.contact_angle is not None:
+        if not all(geometry):
+            raise InputError(
+                "A geometry needs all of --balls, --ball-diameter and --pitch-diameter."
+            )
+        if any(orders.values()):
+            raise InputError("Give the fault orders or the bearing's geometry, not both.")
+        orders = fault_orders(*geometry, args.contact_angle or 0.0)
+    return ReadOptions(args.fs, args.channel, args.rpm, **orders, encoding=args.encoding)
+
+
+def add_window_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("windows").add_argument
+    add("--resample", type=positive_number, metavar="HZ", help="working rate; default the lowest")
+    add("--window", type=positive_integer, metavar="N", help="samples a window; default by preset")
+
+
+def refuse_to_overwrite(out: Path, inputs: list[Path]) -> None:
+    """Guard against a slip such as `--out` naming the manifest or a recording."""
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out}: is one of the inputs, and would be lost. Choose another name.")

@@ -1,0 +1,90 @@
+"""Tables, JSON, notes and progress. Users' text is printed as text, never as markup."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """The text with its terminal control codes, and what stdout cannot encode, spelled out."""
+    escaped = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    encoding = sys.stdout.encoding or "utf-8"
+    return escaped.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def note(notes: Iterable[str]) -> None:
+    for text in notes:
+        print(f"note: {printable(text)}", file=sys.stderr)
+
+
+def complain(text: str) -> None:
+    print(f"error: {printable(text)}", file=sys.stderr)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False, default=str))
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[int] = ()
+) -> None:
+    """Aligned columns, never cut or wrapped. `right` numbers those that are aligned right."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell).replace("\n", r"\n") for cell in row] for row in (headers, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = (gaps[i] + cell if i in right else cell + gaps[i] for i, cell in enumerate(row))
+        print("  ".join(padded).rstrip())
+
+
+def percent(share: float, digits: int = 1) -> str:
+    return f"{100 * share:.{digits}f} %"
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields `tick(done, total)`, which draws a bar on stderr when that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bar = bars.add_task(description, total=None)
+        yield lambda done, total: bars.update(bar, completed=done, total=total)
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """Say so, once, if numba has to compile: the wait would look like a hang."""
+    if "numba" not in sys.modules:
+        yield
+        return
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                note(["Compiling for this processor. This takes some seconds, and only once."])
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

@@ -1,0 +1,102 @@
+"""The options of the commands that train."""
+
+import argparse
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from mfcgpe_dist.cli.options import (
+    DATA_HELP,
+    add_reading_options,
+    add_window_options,
+    decibels,
+    positive_integer,
+    positive_number,
+    read_options,
+)
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.experiments.study import Protocol
+from mfcgpe_dist.settings import DEFAULT_PRESET, PRESETS, Execution, SearchSettings, search_settings
+from mfcgpe_dist.training.preparation import DataPlan
+
+
+def add_data_options(parser: argparse.ArgumentParser) -> None:
+    """DATA, how to read and cut it, and how much of it to use."""
+    parser.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
+    add_reading_options(parser)
+    add_window_options(parser)
+    add = parser.add_argument_group("sampling").add_argument
+    add("--shots", type=positive_integer, metavar="K", help="windows a class; default all")
+    add("--snr", type=decibels, metavar="DB", help="add white noise to every window")
+
+
+def data_plan(args: argparse.Namespace) -> DataPlan:
+    return DataPlan(args.data, read_options(args), args.resample, args.window, args.shots, args.snr)
+
+
+def add_protocol_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "testing", "By default: whole bearings, else recordings, else windows are held out."
+    )
+    group.add_argument("--runs", type=positive_integer, default=10, metavar="R", help="default 10")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--test", type=Path, metavar="DATA", help="test on these recordings")
+    add("--hold-out", metavar="COLUMN", help="test on each value of a manifest's column in turn")
+
+
+def protocol(args: argparse.Namespace) -> Protocol:
+    return Protocol(args.runs, args.test, args.hold_out)
+
+
+def add_search_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("search").add_argument
+    add("--preset", choices=list(PRESETS), help=f"default {DEFAULT_PRESET}")
+    add("--seed", type=int, help="default 0")
+    add("--population", type=int, metavar="N", help="trees on each island")
+    add("--generations", type=int, metavar="N")
+    add("--islands", type=int, metavar="N", help="for each view")
+    add("--topology", metavar="NAME", help="ring, full, random or none")
+    add("--migration-interval", type=int, metavar="N", help="generations between migrations")
+    add("--migrants", type=int, metavar="N", help="trees that an island sends to a neighbour")
+    add("--time-limit", type=positive_number, metavar="SECONDS", help="for each search")
+    add("--stall", type=int, metavar="N", help="stop after N generations without a gain")
+    add("--config", type=Path, metavar="FILE.toml", help="any search setting; options override it")
+
+
+def settings(args: argparse.Namespace) -> SearchSettings:
+    names = SearchSettings.__struct_fields__
+    given = {name: value for name in names if (value := getattr(args, name, None)) is not None}
+    from_file = _read_config(args.config) if args.config else {}
+    try:
+        return search_settings(**from_file | given)
+    except InputError as error:
+        raise InputError(f"{args.config}: {error}" if from_file else str(error)) from error
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: cannot be read as UTF-8 TOML ({error}).") from error
+    values = {name.replace("-", "_"): value for name, value in table.items()}
+    if unknown := values.keys() - SearchSettings.__struct_fields__:
+        raise InputError(
+            f"{path}: there is no search setting {', '.join(sorted(unknown))}. The settings stand "
+            f"at the top level, and are {', '.join(SearchSettings.__struct_fields__)}."
+        )
+    return values
+
+
+def add_execution_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "where it runs", "None of these changes the model."
+    ).add_argument
+    add("--backend", choices=["auto", "local", "ray"], default="auto")
+    add("--address", help="of a Ray cluster; by default Ray starts privately when it pays")
+    add("--workers", type=positive_integer, metavar="N", help="default one a core")
+    add("--scoring", choices=["auto", "pool", "island"], default="auto")
+    add("--checkpoint", type=Path, metavar="DIR", help="the same command again resumes")
+
+
+def execution(args: argparse.Namespace) -> Execution:
+    return Execution(args.backend, args.address, args.workers, args.scoring, args.checkpoint)

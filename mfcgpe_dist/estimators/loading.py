@@ -1,0 +1,33 @@
+"""A model file as an estimator."""
+
+from os import PathLike
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from mfcgpe_dist.estimators.base import SEARCH_PARAMETERS
+from mfcgpe_dist.estimators.tables import MultiViewGPClassifier
+from mfcgpe_dist.estimators.windows import MFCGPEClassifier
+from mfcgpe_dist.model.file import read_model
+
+
+def load_model(path: str | PathLike) -> MFCGPEClassifier | MultiViewGPClassifier:
+    """The fitted estimator that `save` or `mfcgpe fit` wrote. No code from the file is run."""
+    model = read_model(Path(path))
+    config = msgspec.structs.asdict(model.settings)
+    search = {parameter: config.pop(name) for parameter, name in SEARCH_PARAMETERS.items()}
+    estimator: MFCGPEClassifier | MultiViewGPClassifier
+    if frame := model.frame:
+        estimator = MFCGPEClassifier(frame.fs, rpm=frame.rpm, config=config, **search)
+        estimator.set_params(**frame.orders)
+        estimator.n_features_in_ = frame.window
+    else:
+        views = {view.name: view.columns for view in model.views}
+        estimator = MultiViewGPClassifier(views, config=config, **search)
+        estimator.n_features_in_ = len(model.features)
+        if model.features != [f"x{column}" for column in range(len(model.features))]:
+            estimator.feature_names_in_ = np.array(model.features, object)
+    estimator._own_views = {}
+    estimator._adopt(model)
+    return estimator

@@ -1,0 +1,73 @@
+"""Repeated training and testing of one setting."""
+
+import hashlib
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from mfcgpe_dist.experiments.scores import Scores, pool_scores
+from mfcgpe_dist.experiments.study import Study
+from mfcgpe_dist.experiments.trials import Material, Trial, run_trial
+from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.training.spreading import spread
+from mfcgpe_dist.training.threads import Tick
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: Scores
+    fingerprints: list[str]  # one a split
+    nodes: float  # of a view's tree, on average
+    unfamiliar: float  # the share of test windows flagged
+    seconds: float
+    backend: str
+    recoveries: int
+    resumed: int  # trials that a checkpoint already held
+
+
+def prepare_trials(study: Study, settings: SearchSettings) -> tuple[Material, list[Trial]]:
+    used = np.unique(np.concatenate([split.train for split in study.splits]))
+    labels = study.labels
+    truth = np.searchsorted(labels, study.test.labels)
+    material = Material(study.train.examples(used), study.test.table, truth, labels, settings)
+    trials = [Trial(s.seed, np.searchsorted(used, s.train), s.test) for s in study.splits]
+    return material, trials
+
+
+def identity_of(study: Study, settings: SearchSettings) -> dict[str, str]:
+    """All that a study's results depend on, by name, except the number of runs."""
+    first_run = [rows for s in study.splits if s.run == 0 for rows in (s.train, s.test)]
+    arrays = {
+        "training data": [study.train.table, study.train.labels],
+        "test data": [study.test.table, study.test.labels],
+        "split or shots": first_run,
+    }
+    return {name: str(value) for name, value in msgspec.structs.asdict(settings).items()} | {
+        name: hashlib.sha256(b"|".join(part.tobytes() for part in parts)).hexdigest()[:16]
+        for name, parts in arrays.items()
+    }
+
+
+def evaluate(
+    study: Study, settings: SearchSettings, execution: Execution, tick: Tick | None = None
+) -> Evaluation:
+    material, trials = prepare_trials(study, settings)
+    done = spread(
+        run_trial,
+        material,
+        trials,
+        execution,
+        identity=identity_of(study, settings),
+        on_done=tick and (lambda count: tick(count, len(trials))),
+    )
+    return Evaluation(
+        scores=pool_scores(study.splits, [result["confusion"] for result in done.results]),
+        fingerprints=[result["fingerprint"] for result in done.results],
+        nodes=float(np.mean([result["nodes"] for result in done.results])),
+        unfamiliar=float(np.mean([result["unfamiliar"] for result in done.results])),
+        seconds=done.seconds,
+        backend=done.backend,
+        recoveries=done.recoveries,
+        resumed=done.resumed,
+    )

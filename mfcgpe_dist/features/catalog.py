@@ -1,0 +1,78 @@
+"""Every feature's code, name, meaning and unit, and the views that each preset forms of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mfcgpe_dist.features.bearing import KINEMATICS
+
+
+class Feature(NamedTuple):
+    code: str
+    name: str
+    meaning: str
+    unit: str = ""  # "u" stands for the signal's own unit
+    needs: tuple[str, ...] = ()  # of bearing.KINEMATICS
+
+
+_TIME = (
+    ("mean", "the window's average, which is mostly the sensor's offset", "u"),
+    ("rms", "the overall level, as the root mean square about the mean", "u"),
+    ("root_amplitude", "the level with peaks played down", "u"),
+    ("mean_abs", "the average size of a sample", "u"),
+    ("third_moment", "how far the signal leans to one side", "u³"),
+    ("fourth_moment", "the level with peaks played up", "u⁴"),
+    ("variance", "the signal's power", "u²"),
+    ("peak", "the highest sample", "u"),
+    ("minimum", "the lowest sample", "u"),
+    ("peak_to_peak", "the span from the lowest sample to the highest", "u"),
+    ("shape_factor", "rms over mean_abs; 1.25 for noise", ""),
+    ("crest_factor", "peak over rms; impacts raise it", ""),
+    ("impulse_factor", "peak over mean_abs; impacts raise it", ""),
+    ("clearance_factor", "peak over root_amplitude; impacts raise it", ""),
+    ("skewness", "the lean to one side, whatever the level", ""),
+    ("kurtosis", "how spiky the signal is; 3 for noise", ""),
+)
+_FREQUENCY = (
+    ("spectrum_mean", "the average height of the spectrum", "u"),
+    ("spectrum_variance", "how much the spectrum's lines differ in height", "u²"),
+    ("spectrum_skewness", "how far a few lines stand above the rest", ""),
+    ("spectrum_kurtosis", "how far the tallest lines stand out", ""),
+    ("frequency_centre", "the spectrum's centre of gravity", "Hz"),
+    ("frequency_spread", "the spectrum's width about its centre, weighted by its height", "Hz·√u"),
+    ("rms_frequency", "the spectrum's centre, leaning to high frequencies", "Hz"),
+    ("peak_rate", "the spectrum's centre, leaning far to high frequencies", "Hz"),
+    ("regularity", "1 for a pure tone, and less for a broad spectrum", ""),
+    ("relative_spread", "frequency_spread over frequency_centre", "√u"),
+    ("frequency_skewness", "whether the spectrum trails off above or below its centre", "1/√u"),
+    ("frequency_kurtosis", "how much of the spectrum lies far from its centre", "1/u"),
+    ("root_spread", "the spectrum's width, with far lines played down", "u^¾"),
+)
+
+
+def _numbered(letter: str, rows: tuple[tuple[str, str, str], ...]) -> tuple[Feature, ...]:
+    return tuple(Feature(f"{letter}{number}", *row) for number, row in enumerate(rows, 1))
+
+
+TIME = _numbered("T", _TIME)
+FREQUENCY = _numbered("F", _FREQUENCY)
+
+_PAPER_VIEWS = {"time": TIME, "frequency": FREQUENCY, "both": TIME + FREQUENCY}
+_VIEWS = {"paper": _PAPER_VIEWS, "robust": _PAPER_VIEWS}
+
+
+def features_of(preset: str) -> tuple[Feature, ...]:
+    """The columns of a preset's feature table, in order."""
+    return tuple(dict.fromkeys(feature for view in _VIEWS[preset].values() for feature in view))
+
+
+def views_of(preset: str) -> dict[str, list[int]]:
+    """Each view's columns in the preset's feature table."""
+    columns = {feature: column for column, feature in enumerate(features_of(preset))}
+    return {name: [columns[feature] for feature in view] for name, view in _VIEWS[preset].items()}
+
+
+def computable_features(preset: str, kinematics: np.ndarray) -> list[int]:
+    """The columns that every window's kinematics allow."""
+    known = {name for name, cells in zip(KINEMATICS, kinematics.T, strict=True) if all(cells > 0)}
+    return [at for at, feature in enumerate(features_of(preset)) if known.issuperset(feature.needs)]

@@ -1,0 +1,49 @@
+"""A fitness of the user's own."""
+
+import hashlib
+from collections.abc import Callable
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Matrix
+from mfcgpe_dist.fitness.kernel import scale_features
+from mfcgpe_dist.fitness.objective import WORST
+from mfcgpe_dist.gp.breeding import Trees
+from mfcgpe_dist.gp.operators import FC2, FIRST_INPUT
+from mfcgpe_dist.gp.running import construct
+
+FitnessFunction = Callable[[Matrix, np.ndarray], float]
+
+
+class CustomFitness:
+    """Calls `function(features, labels)`, with a tree's varying features scaled to [0, 1]."""
+
+    def __init__(self, function: FitnessFunction, table: Matrix, labels: np.ndarray) -> None:
+        self.rows = len(table)
+        self._function = function
+        self._table = table
+        self._labels = labels
+
+    def score(self, trees: Trees) -> Floats:
+        return np.array([self._score(trees.tree(row)) for row in range(len(trees.lengths))])
+
+    def _score(self, tree: np.ndarray) -> float:
+        features = np.ascontiguousarray(construct(tree, self._table).T)
+        points = np.empty_like(features)
+        count = scale_features(
+            features, np.arange(len(features))[::-1].copy(), len(features), points
+        )
+        if count <= 0:
+            return WORST
+        score = float(self._function(points[:count].T, self._labels.copy()))
+        return score if np.isfinite(score) else WORST
+
+    def digest(self) -> str:
+        # A pickle differs from process to process, so the function is known by what it returns.
+        probes = [self._score(np.array(tree)) for tree in _probe_trees(self._table.shape[1])]
+        content = self._table.tobytes() + repr((self._labels.tolist(), probes)).encode()
+        return hashlib.sha256(content).hexdigest()
+
+
+def _probe_trees(inputs: int) -> list[list[int]]:
+    return [[FC2, FIRST_INPUT + i % inputs, FIRST_INPUT + (i + 1) % inputs] for i in range(8)]

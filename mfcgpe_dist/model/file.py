@@ -1,0 +1,83 @@
+"""The model file: versioned JSON that holds data and no code."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.model.checks import check_model
+from mfcgpe_dist.model.model import Model
+
+FORMAT = "mfcgpe-model"
+VERSION = 1
+MAX_BYTES = 512 << 20
+
+
+class _Envelope(msgspec.Struct):
+    format: str
+    version: int
+    checksum: str = ""
+    model: msgspec.Raw = msgspec.Raw(b"null")
+
+
+def save_model(model: Model, path: Path) -> None:
+    body = msgspec.Raw(msgspec.json.encode(model, enc_hook=np.ndarray.tolist))
+    content = msgspec.json.encode(_Envelope(FORMAT, VERSION, _checksum(model), body))
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: the model is over {MAX_BYTES >> 20} MB. Train on fewer windows.")
+    write_atomically(path, content + b"\n")
+
+
+def read_model(path: Path) -> Model:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such model file. `mfcgpe fit` writes one.")
+    if path.stat().st_size > MAX_BYTES + 1:
+        raise InputError(f"{path}: is over {MAX_BYTES >> 20} MB, the limit for a model file.")
+    try:
+        return _decode(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
+    except _NewerFormat as error:
+        raise InputError(f"{path}: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}: is damaged, or is not a model file ({error}). Restore it, or fit again."
+        ) from error
+
+
+class _NewerFormat(Exception):
+    pass
+
+
+def _decode(text: str) -> Model:
+    envelope = msgspec.json.decode(text, type=_Envelope)
+    if envelope.format != FORMAT or envelope.version < 1:
+        raise ValueError("it names another format")
+    if envelope.version > VERSION:
+        raise _NewerFormat(
+            f"has format version {envelope.version}, and this release reads up to {VERSION}. "
+            "Upgrade mfcgpe-dist."
+        )
+    model = msgspec.json.decode(envelope.model, type=Model, dec_hook=_array)
+    check_model(model)
+    if _checksum(model) != envelope.checksum:
+        raise ValueError("its numbers do not match its checksum")
+    return model
+
+
+def _array(kind: type, value: Any) -> np.ndarray:
+    try:
+        return np.array(value, np.float64)
+    except OverflowError as error:
+        raise ValueError("a number is too large") from error
+
+
+def _checksum(model: Model) -> str:
+    """Covers the values that decide a verdict and not their spelling, so reformatting is safe."""
+    decisive = (model.frame, model.views, model.table, model.classes, model.settings.neighbours)
+    packed = msgspec.msgpack.encode(decisive, enc_hook=lambda array: (array + 0.0).tolist())
+    return hashlib.sha256(packed).hexdigest()[:16]

@@ -1,0 +1,104 @@
+"""Fitting a model to labelled examples."""
+
+import platform
+from dataclasses import dataclass
+
+import deap
+import numba
+import numpy as np
+
+from mfcgpe_dist import __version__
+from mfcgpe_dist.compiled import Ints
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.fitness.custom import CustomFitness, FitnessFunction
+from mfcgpe_dist.fitness.folds import stratified_folds
+from mfcgpe_dist.fitness.objective import Objective
+from mfcgpe_dist.fitness.paper import PaperFitness
+from mfcgpe_dist.gp.grammar import Grammar
+from mfcgpe_dist.gp.operators import MAX_INPUTS
+from mfcgpe_dist.islands.problem import Problem, ViewProblem
+from mfcgpe_dist.islands.search import Callback, SearchResult
+from mfcgpe_dist.model.calibration import calibrate
+from mfcgpe_dist.model.model import Model
+from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.training.champions import champion
+from mfcgpe_dist.training.curves import convergence_curves
+from mfcgpe_dist.training.examples import Examples, check_classes
+from mfcgpe_dist.training.running import run_search
+
+_VERSIONS = {
+    "mfcgpe-dist": __version__,
+    "python": platform.python_version(),
+    "numpy": np.__version__,
+    "numba": numba.__version__,
+    "deap": deap.__revision__,
+}
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    search: SearchResult
+
+
+def fit(
+    examples: Examples,
+    settings: SearchSettings,
+    execution: Execution,
+    callback: Callback | None = None,
+    fitness: FitnessFunction | None = None,
+) -> Fit:
+    examples = examples.take(np.argsort(examples.labels, kind="stable"))
+    labels, classes = np.unique(examples.labels, return_inverse=True)
+    problem = pose(examples, settings, fitness)
+    search = run_search(problem, execution, callback)
+    views = []
+    for number, view in enumerate(problem.views):
+        columns = examples.views[view.name]
+        tree, score = champion(problem, number, Grammar(len(columns), settings), search.islands)
+        views.append(calibrate(view.name, columns, tree, score, examples.table, classes))
+    model = Model(
+        settings=settings,
+        frame=examples.frame,
+        features=examples.features,
+        labels=labels.tolist(),
+        views=views,
+        table=examples.table,
+        classes=classes.tolist(),
+        origins=examples.origins,
+        curves=convergence_curves(search.history, [view.name for view in views]),
+        evaluations=search.evaluations,
+        versions=_VERSIONS,
+    )
+    return Fit(model, search)
+
+
+def pose(
+    examples: Examples, settings: SearchSettings, fitness: FitnessFunction | None = None
+) -> Problem:
+    """The search for each view that every example has."""
+    check_classes(examples.labels)
+    if len(examples.features) > MAX_INPUTS:
+        raise InputError(f"A table may have at most {MAX_INPUTS:,} columns.")
+    classes = np.unique(examples.labels, return_inverse=True)[1]
+    folds = stratified_folds(classes, settings.folds, settings.seed)
+
+    def objective(columns: list[int]) -> Objective:
+        if fitness:
+            return CustomFitness(fitness, examples.table[:, columns], examples.labels)
+        return _objective(examples, columns, classes, folds, settings)
+
+    views = tuple(
+        ViewProblem(name, Grammar(len(columns), settings).rules(), objective(columns))
+        for name, columns in examples.views.items()
+        if not np.isnan(examples.table[:, columns]).any()
+    )
+    if not views:
+        raise InputError("No view can be computed. Give the shaft speed and the fault orders.")
+    return Problem(views, settings)
+
+
+def _objective(
+    examples: Examples, columns: list[int], classes: Ints, folds: Ints, settings: SearchSettings
+) -> Objective:
+    return PaperFitness(examples.table[:, columns], classes, folds, settings.neighbours)
