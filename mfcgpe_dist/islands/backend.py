@@ -1,6 +1,7 @@
 """Where islands evolve."""
 
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Protocol
 
 import numpy as np
@@ -8,11 +9,20 @@ import numpy as np
 from mfcgpe_dist.islands.host import Host
 from mfcgpe_dist.islands.island import Island
 from mfcgpe_dist.islands.problem import Problem
+from mfcgpe_dist.islands.warming import warm_breeding, warm_scoring
 
 
 class Backend(Protocol):
-    name: str
-    recoveries: int
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def recoveries(self) -> int:
+        """How many workers it has lost and made up for."""
+
+    @property
+    def startup_seconds(self) -> float:
+        """The time spent so far on getting ready, which a search's clock leaves out."""
 
     def advance(self, islands: Sequence[Island], until: int) -> tuple[list[Island], np.ndarray]:
         """As `Host.advance`."""
@@ -23,5 +33,8 @@ class LocalBackend(Host):
     recoveries = 0
 
     def __init__(self, problem: Problem) -> None:
+        started = perf_counter()
         super().__init__(problem)
-        self.warm_up()
+        warm_breeding()
+        warm_scoring(problem)
+        self.startup_seconds = perf_counter() - started

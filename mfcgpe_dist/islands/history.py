@@ -16,6 +16,12 @@ RECORD = np.dtype(
         ("evaluations", np.int32),
         ("cache_hits", np.int32),
         ("breeding_seconds", np.float64),
-        ("scoring_seconds", np.float64),
+        ("scoring_seconds", np.float64),  # of work, summed over the scorers that shared the batch
+        ("migration_seconds", np.float64),
     ]
 )
+
+
+def best_by_view(records: np.ndarray, views: int, islands: int) -> np.ndarray:
+    """Each generation's best fitness in each view. Records go by generation, view and island."""
+    return records["best_fitness"].reshape(-1, views, islands).max(axis=2)

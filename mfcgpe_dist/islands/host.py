@@ -1,87 +1,80 @@
-"""Evolving islands from one migration to the next. Every back end runs this code."""
+"""Evolving islands between migrations. Every back end runs this code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from time import perf_counter
 
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, kernel
-from mfcgpe_dist.fitness.cache import ScoreCache
+from mfcgpe_dist.fitness.cache import Lookup, ScoreCache
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.gp.breeding import Trees, first_generation, next_generation
 from mfcgpe_dist.gp.chance import generator_for
 from mfcgpe_dist.islands.history import RECORD
 from mfcgpe_dist.islands.island import UNBORN, Island
 from mfcgpe_dist.islands.problem import Problem
+from mfcgpe_dist.islands.scoring import InPlace, Scoring
 
-# Takes a view's number and a batch. Returns a function that waits for the batch's scores.
-Scorer = Callable[[int, Trees], Callable[[], Floats]]
+# A generation that awaits its scores: the island's position, its trees, and its breeding time.
+Brood = tuple[int, Trees, Lookup, float]
 
 
 class Host:
     """Holds nothing but caches between calls, so any host can take over any island."""
 
-    def __init__(self, problem: Problem, scorer: Scorer | None = None) -> None:
+    def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._rates = problem.rates()
-        self._submit = scorer or self._score_in_place
         self._caches = [ScoreCache() for _ in problem.views]
 
-    def advance(self, islands: Sequence[Island], until: int) -> tuple[list[Island], np.ndarray]:
-        """Evolve islands of one age up to generation `until`. Return them and their records."""
+    def advance(
+        self, islands: Sequence[Island], until: int, scoring: Scoring | None = None
+    ) -> tuple[list[Island], np.ndarray]:
+        """Evolve islands of one age up to generation `until`.
+
+        Returns them, and their records by generation and then in the islands' order.
+        """
+        scoring = scoring or InPlace(self._problem)
         islands = list(islands)
-        steps = [self._start_generation(island) for island in islands]
-        records = []
-        # An island's next batch is out as soon as its last is back, which keeps a pool busy.
-        for generation in range(islands[0].generation + 1, until + 1):
-            for position, finish in enumerate(steps):
-                islands[position], record = finish()
-                records.append(record)
-                if generation < until:
-                    steps[position] = self._start_generation(islands[position])
+        first, count = islands[0].generation + 1, len(islands)
+        records: list[tuple] = [()] * ((until + 1 - first) * count)
+        for position, island in enumerate(islands):
+            self._breed(position, island, scoring)
+        for _ in range(len(records)):
+            brood, scores, seconds = scoring.collect()
+            position = brood[0]
+            island, record = self._succeed(islands[position], brood, scores, seconds)
+            islands[position] = island
+            records[(island.generation - first) * count + position] = record
+            # An island's next batch is out as soon as its last is back, which keeps a pool busy.
+            if island.generation < until:
+                self._breed(position, island, scoring)
         return islands, np.array(records, RECORD)
 
-    def warm_up(self) -> None:
-        """Load or compile every kernel, so that a search's clock does not count that."""
-        for number, view in enumerate(self._problem.views):
-            generator = generator_for(number)
-            trees = first_generation(2, view.rules, generator)
-            trees = next_generation(trees, np.zeros(2), view.rules, self._rates, generator)
-            cache = ScoreCache(slots=1)
-            lookup = cache.look_up(trees)
-            scores = cache.complete(lookup, view.objective.score(trees.take(lookup.missing)))
-            _summary(scores, trees.lengths)
-
-    def _score_in_place(self, view: int, trees: Trees) -> Callable[[], Floats]:
-        return lambda: self._problem.views[view].objective.score(trees)
-
-    def _breed(self, island: Island) -> Trees:
+    def _breed(self, position: int, island: Island, scoring: Scoring) -> None:
+        started = perf_counter()
         settings, rules = self._problem.settings, self._problem.views[island.view].rules
         generator = generator_for(settings.seed, island.view, island.index, island.generation + 1)
         if island.generation == UNBORN:
-            return first_generation(settings.population, rules, generator)
-        return next_generation(island.trees, island.fitness, rules, self._rates, generator)
+            trees = first_generation(settings.population, rules, generator)
+        else:
+            trees = next_generation(island.trees, island.fitness, rules, self._rates, generator)
+        lookup = self._caches[island.view].look_up(trees)
+        unknown = trees.take(lookup.missing)
+        scoring.submit((position, trees, lookup, perf_counter() - started), island.view, unknown)
 
-    def _start_generation(self, island: Island) -> Callable[[], tuple[Island, tuple]]:
-        started = perf_counter()
-        trees = self._breed(island)
-        cache = self._caches[island.view]
-        lookup = cache.look_up(trees)
-        wait_for_scores = self._submit(island.view, trees.take(lookup.missing))
-        breeding = perf_counter() - started
-
-        def finish() -> tuple[Island, tuple]:
-            waiting_since = perf_counter()
-            fresh = wait_for_scores()
-            scoring = perf_counter() - waiting_since
-            fitness = self._problem.fitness(cache.complete(lookup, fresh), trees.lengths)
-            identity = (island.view, island.index, island.generation + 1)
-            size = len(fitness)
-            counts = (lookup.distinct / size, 0, size, size - len(fresh))
-            record = (*identity, *_summary(fitness, trees.lengths), *counts, breeding, scoring)
-            return Island(*identity, trees, fitness), record
-
-        return finish
+    def _succeed(
+        self, parent: Island, brood: Brood, fresh: Floats, scoring_seconds: float
+    ) -> tuple[Island, tuple]:
+        _, trees, lookup, breeding_seconds = brood
+        scores = self._caches[parent.view].complete(lookup, fresh)
+        fitness = self._problem.fitness(scores, trees.lengths)
+        identity = (parent.view, parent.index, parent.generation + 1)
+        size = len(fitness)
+        counts = (lookup.distinct / size, 0, size, size - len(fresh))
+        seconds = (breeding_seconds, scoring_seconds, 0.0)
+        record = (*identity, *_summary(fitness, trees.lengths), *counts, *seconds)
+        return Island(*identity, trees, fitness), record
 
 
 @kernel

@@ -7,8 +7,12 @@ from time import perf_counter
 import numpy as np
 
 from mfcgpe_dist.islands.backend import Backend
+from mfcgpe_dist.islands.history import best_by_view
 from mfcgpe_dist.islands.island import Island
+from mfcgpe_dist.islands.migration import migrant_count, migrate, migration_due
 from mfcgpe_dist.islands.problem import Problem
+from mfcgpe_dist.islands.schedule import Schedule
+from mfcgpe_dist.islands.state import State
 
 
 @dataclass(frozen=True)
@@ -18,14 +22,15 @@ class Progress:
     best_fitness: dict[str, float]
 
 
+# Called in the driver once for each generation, in order; quick generations arrive in bursts.
 Callback = Callable[[Progress], None]
 
 
 @dataclass(frozen=True)
 class SearchResult:
     islands: list[Island]
-    history: np.ndarray  # of history.RECORD
-    seconds: float
+    history: np.ndarray  # of history.RECORD, by generation, view and island
+    seconds: float  # without start-up; with those of the runs that this one resumed
     backend: str
     recoveries: int = 0
     resumed_from: int | None = None
@@ -39,24 +44,54 @@ class SearchResult:
         return int(self.history["cache_hits"].sum())
 
 
-def search(problem: Problem, backend: Backend, callback: Callback | None = None) -> SearchResult:
-    settings = problem.settings
-    started = perf_counter()
-    islands = [
-        Island.unborn(view, index)
-        for view in range(len(problem.views))
-        for index in range(settings.islands)
-    ]
-    history = []
-    interval = settings.migration_interval
-    for until in (*range(interval, settings.generations, interval), settings.generations):
-        islands, records = backend.advance(islands, until)
-        history.append(records)
+def search(
+    problem: Problem,
+    backend: Backend,
+    callback: Callback | None = None,
+    resumed: State | None = None,
+    keep: Callable[[State], None] | None = None,
+) -> SearchResult:
+    """Evolve every island, from `resumed` or from nothing. `keep` is handed each new state."""
+    state = resumed or State.unborn(problem)
+    schedule = Schedule(problem, state)
+    clock = perf_counter() - backend.startup_seconds
+    while (until := schedule.next_stop(state.generation)) is not None:
+        islands, records = _stride(problem, backend, state, until)
+        before, clock = clock, perf_counter() - backend.startup_seconds
+        state = State(islands, (*state.history, records), state.seconds + clock - before)
+        schedule.note(records, clock - before)
+        if keep:
+            keep(state)
         if callback:
-            best = {
-                view.name: float(records["best_fitness"][records["view"] == number].max())
-                for number, view in enumerate(problem.views)
-            }
-            callback(Progress(until, settings.generations, best))
+            _report(problem, records, callback)
+    return SearchResult(
+        state.islands,
+        np.concatenate(state.history),
+        state.seconds,
+        backend.name,
+        backend.recoveries,
+        resumed.generation if resumed else None,
+    )
+
+
+def _stride(
+    problem: Problem, backend: Backend, state: State, until: int
+) -> tuple[list[Island], np.ndarray]:
+    # Migration opens a stride and never closes one, so a finished run is a longer run's beginning.
+    if not migration_due(state.generation, problem.settings):
+        return backend.advance(state.islands, until)
+    started = perf_counter()
+    islands = migrate(state.islands, problem.settings)
     seconds = perf_counter() - started
-    return SearchResult(islands, np.concatenate(history), seconds, backend.name, backend.recoveries)
+    islands, records = backend.advance(islands, until)
+    records["immigrants"][: len(islands)] = migrant_count(problem.settings)
+    records["migration_seconds"][: len(islands)] = seconds / len(islands)
+    return islands, records
+
+
+def _report(problem: Problem, records: np.ndarray, callback: Callback) -> None:
+    names = [view.name for view in problem.views]
+    bests = best_by_view(records, len(names), problem.settings.islands).tolist()
+    for generation, best in enumerate(bests, int(records["generation"][0])):
+        by_view = dict(zip(names, best, strict=True))
+        callback(Progress(generation, problem.settings.generations, by_view))

@@ -1,0 +1,92 @@
+"""A search's state in a checkpoint, and back."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from mfcgpe_dist import __version__
+from mfcgpe_dist.gp.breeding import Trees
+from mfcgpe_dist.islands.history import RECORD
+from mfcgpe_dist.islands.island import Island
+from mfcgpe_dist.islands.problem import Problem
+from mfcgpe_dist.islands.state import State
+from mfcgpe_dist.islands.store import Store
+
+FILE_NAME = "search.checkpoint"
+# These say only where a search ends, so a later run may change them and go on.
+_FREE_SETTINGS = ("generations", "time_limit")
+
+
+class _Saved(msgspec.Struct):
+    generation: int
+    seconds: float
+    nodes: bytes  # the codes of all trees, end to end
+    lengths: bytes
+    fitness: bytes
+    history: bytes
+
+
+class SearchCheckpoint(Store):
+    def __init__(self, folder: Path, problem: Problem) -> None:
+        super().__init__(Path(folder) / FILE_NAME, _identity(problem))
+        self._problem = problem
+
+    def resume(self) -> State | None:
+        saved = self.load(_Saved)
+        if saved is None:
+            return None
+        wanted = self._problem.settings.generations
+        if saved.generation > wanted:
+            raise self.refusal(
+                f"has reached generation {saved.generation}, past the {wanted} generations asked for"
+            )
+        try:
+            return _unpack(saved, self._problem)
+        except ValueError as error:
+            raise self.refusal(f"is damaged ({error})") from error
+
+    def keep(self, state: State) -> None:
+        self.offer(lambda: _pack(state))
+
+
+def _identity(problem: Problem) -> dict[str, str]:
+    settings = msgspec.structs.asdict(problem.settings)
+    digests = " ".join(view.objective.digest() for view in problem.views)
+    return {
+        "the program's version": __version__,
+        **{name: str(value) for name, value in settings.items() if name not in _FREE_SETTINGS},
+        "the list of views": ", ".join(view.name for view in problem.views),
+        "the hash of the training data and fitness": hashlib.sha256(digests.encode()).hexdigest(),
+    }
+
+
+def _in_use(trees: Trees) -> np.ndarray:
+    return np.arange(trees.codes.shape[1]) < trees.lengths[:, None]
+
+
+def _pack(state: State) -> _Saved:
+    columns = (
+        [island.trees.codes[_in_use(island.trees)] for island in state.islands],
+        [island.trees.lengths for island in state.islands],
+        [island.fitness for island in state.islands],
+        state.history,
+    )
+    return _Saved(state.generation, state.seconds, *(b"".join(column) for column in columns))
+
+
+def _unpack(saved: _Saved, problem: Problem) -> State:
+    unborn = State.unborn(problem).islands
+    shape = (len(unborn), problem.settings.population)
+    lengths = np.frombuffer(saved.lengths, np.int64).reshape(shape)
+    fitness = np.frombuffer(saved.fitness, np.float64).reshape(shape).copy()
+    nodes = np.split(np.frombuffer(saved.nodes, np.int16), lengths.sum(axis=1).cumsum()[:-1])
+    history = np.frombuffer(saved.history, RECORD).reshape((saved.generation + 1) * len(unborn))
+    islands = []
+    for row, island in enumerate(unborn):
+        trees = Trees.empty(shape[1], problem.views[island.view].rules.max_nodes)
+        trees.lengths[:] = lengths[row]
+        trees.codes[_in_use(trees)] = nodes[row]
+        islands.append(Island(island.view, island.index, saved.generation, trees, fitness[row]))
+    return State(islands, (history,), saved.seconds)
