@@ -44,6 +44,7 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     size_penalty: Share = 0.0
     extra_operators: tuple[ExtraOperator, ...] = ()
     single_feature: bool = False
+    max_per_class: Annotated[int, Meta(ge=2)] | None = None
     neighbours: Count = 1
     folds: Annotated[int, Meta(ge=2, le=1_000)] = 5
 
@@ -56,7 +57,7 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
-    "robust": {"size_penalty": 0.0002},
+    "robust": {"size_penalty": 0.0002, "max_per_class": 100},
 }
 
 

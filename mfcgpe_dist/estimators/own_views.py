@@ -33,8 +33,12 @@ def with_own_views(examples: Examples, views: OwnViews, rows: Matrix) -> Example
     for name, view in views.items():
         block, start = _compute(name, view, rows), len(examples.features)
         names = [f"{name}_{number}" for number in range(block.shape[1])]
+        copies = examples.copies
+        if copies is not None:  # the user's function sees the real windows only
+            copies = np.dstack([copies, np.repeat(block[:, None], copies.shape[1], axis=1)])
         examples = replace(
             examples,
+            copies=copies,
             table=np.hstack([examples.table, block]),
             features=examples.features + names,
             views=examples.views | {name: list(range(start, start + len(names)))},

@@ -15,7 +15,7 @@ from mfcgpe_dist.estimators.own_views import own_views, with_own_columns, with_o
 from mfcgpe_dist.fitness.custom import FitnessFunction
 from mfcgpe_dist.islands.search import Callback
 from mfcgpe_dist.settings import DEFAULT_PRESET
-from mfcgpe_dist.training.examples import Examples
+from mfcgpe_dist.training.examples import Examples, thinned_rows
 
 
 class MultiViewGPClassifier(EvolvedClassifier):
@@ -83,9 +83,8 @@ extra_operators
             for name, view in (self.views or {"all": slice(None)}).items()
             if not callable(view)
         }
-        return self._evolve(
-            with_own_views(Examples(X, y, names, views), self._own_views, X), settings
-        )
+        examples = with_own_views(Examples(X, y, names, views), self._own_views, X)
+        return self._evolve(examples.take(thinned_rows(y, settings.max_per_class)), settings)
 
     def _table(self, X: Any, **kinematics: Any) -> Matrix:
         if kinematics:

@@ -17,13 +17,14 @@ from mfcgpe_dist.estimators.own_views import own_views, with_own_columns, with_o
 from mfcgpe_dist.estimators.signals import as_windows, check_rate, checked_features, kinematics_for
 from mfcgpe_dist.features.bearing import shared_orders, with_default_orders
 from mfcgpe_dist.features.catalog import features_of, views_of
+from mfcgpe_dist.features.copies import features_of_copies
 from mfcgpe_dist.features.windows import flat_rows
 from mfcgpe_dist.fitness.custom import FitnessFunction
 from mfcgpe_dist.islands.search import Callback
 from mfcgpe_dist.model.model import Frame
 from mfcgpe_dist.settings import DEFAULT_PRESET
 from mfcgpe_dist.training.diagnosis import frame_of
-from mfcgpe_dist.training.examples import Examples
+from mfcgpe_dist.training.examples import Examples, thinned_rows
 
 
 class MFCGPEClassifier(EvolvedClassifier):
@@ -81,12 +82,11 @@ class MFCGPEClassifier(EvolvedClassifier):
         check_consistent_length(windows, labels, groups)
         check_classification_targets(labels)
         known = kinematics_for(self, len(windows), kinematics)
-        if groups is not None:
-            groups = np.unique(groups, return_inverse=True)[1]
         if (flat := flat_rows(windows)).any():
             warnings.warn(f"{flat.sum()} windows are flat, and were left out.", stacklevel=2)
-            windows, labels, known = windows[~flat], labels[~flat], known[~flat]
-            groups = None if groups is None else groups[~flat]
+        rows = np.flatnonzero(~flat)[thinned_rows(labels[~flat], settings.max_per_class)]
+        if len(rows) < len(windows):
+            windows, labels, known = windows[rows], labels[rows], known[rows]
         self._own_views = own_views(self.views)
         rpm = float(self.rpm) if isinstance(self.rpm, Real) else None
         examples = Examples(
@@ -95,7 +95,8 @@ class MFCGPEClassifier(EvolvedClassifier):
             features=[feature.name for feature in features_of(settings.preset)],
             views=self._preset_views(settings.preset),
             frame=Frame(fs, windows.shape[1], None, rpm, **shared_orders(known)),
-            groups=groups,
+            copies=None if settings.preset == "paper" else features_of_copies(windows, fs, known),
+            groups=None if groups is None else np.unique(groups, return_inverse=True)[1][rows],
         )
         return self._evolve(with_own_views(examples, self._own_views, windows), settings)
 

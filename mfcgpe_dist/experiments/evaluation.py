@@ -10,6 +10,7 @@ from mfcgpe_dist.experiments.scores import Scores, pool_scores
 from mfcgpe_dist.experiments.study import Study
 from mfcgpe_dist.experiments.trials import Material, Trial, run_trial
 from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.training.examples import thinned_rows
 from mfcgpe_dist.training.spreading import spread
 from mfcgpe_dist.training.threads import Tick
 
@@ -27,11 +28,16 @@ class Evaluation:
 
 
 def prepare_trials(study: Study, settings: SearchSettings) -> tuple[Material, list[Trial]]:
-    used = np.unique(np.concatenate([split.train for split in study.splits]))
+    known = study.train.labels
+    rows = [s.train[thinned_rows(known[s.train], settings.max_per_class)] for s in study.splits]
+    used = np.unique(np.concatenate(rows))
     labels = study.labels
     truth = np.searchsorted(labels, study.test.labels)
     material = Material(study.train.examples(used), study.test.table, truth, labels, settings)
-    trials = [Trial(s.seed, np.searchsorted(used, s.train), s.test) for s in study.splits]
+    trials = [
+        Trial(split.seed, np.searchsorted(used, train), split.test)
+        for split, train in zip(study.splits, rows, strict=True)
+    ]
     return material, trials
 
 

@@ -1,10 +1,14 @@
 """Every feature's code, name, meaning and unit, and the views that each preset forms of them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from mfcgpe_dist.features.bands import BANDS
 from mfcgpe_dist.features.bearing import KINEMATICS
+from mfcgpe_dist.features.envelope import FIRST_ORDER, ORDER_STEP, ORDER_STEPS
+from mfcgpe_dist.features.impacts import SUBBANDS
 
 
 class Feature(NamedTuple):
@@ -50,15 +54,63 @@ _FREQUENCY = (
 )
 
 
-def _numbered(letter: str, rows: tuple[tuple[str, str, str], ...]) -> tuple[Feature, ...]:
-    return tuple(Feature(f"{letter}{number}", *row) for number, row in enumerate(rows, 1))
+def _numbered(letter: str, rows: tuple, needs: tuple[str, ...] = ()) -> tuple[Feature, ...]:
+    numbered = (Feature(f"{letter}{number}", *row) for number, row in enumerate(rows, 1))
+    return tuple(feature._replace(needs=needs) for feature in numbered)
 
 
 TIME = _numbered("T", _TIME)
 FREQUENCY = _numbered("F", _FREQUENCY)
 
-_PAPER_VIEWS = {"time": TIME, "frequency": FREQUENCY, "both": TIME + FREQUENCY}
-_VIEWS = {"paper": _PAPER_VIEWS, "robust": _PAPER_VIEWS}
+_ENVELOPES = {"white": "the whitened signal's envelope", "high": "the upper band's envelope"}
+_FAULTS = {"inner": "inner-race", "outer": "outer-race", "ball": "doubled ball-spin"}
+_ORDERS = [FIRST_ORDER * math.exp(ORDER_STEP * step) for step in range(ORDER_STEPS)]
+
+_BANDS = (
+    *(
+        (f"band_{k}", f"the log amplitude of band {k} of {BANDS}, less the level")
+        for k in range(1, BANDS + 1)
+    ),
+    ("level", "the overall level, as the mean log amplitude of the bands", "log u"),
+)
+_IMPACTS = (
+    *(
+        (f"{name}_{k}", f"how {quality} the envelope of sub-band {k} of {SUBBANDS} is")
+        for name, quality in (("kurtosis", "spiky"), ("modulation", "uneven"))
+        for k in range(1, SUBBANDS + 1)
+    ),
+    *(
+        (f"{name}_{kind}", f"{meaning} in the spectrum of {envelope}")
+        for kind, envelope in _ENVELOPES.items()
+        for name, meaning in (
+            ("rhythm", "how far the tallest line stands out"),
+            ("lines", "how much the lines differ in height"),
+        )
+    ),
+)
+_BY_ORDER = tuple(
+    (
+        f"{kind}_order_{order:.2f}".replace(".", "_"),
+        f"the strength of a beat near {order:.2f} times the shaft speed in {envelope}",
+    )
+    for kind, envelope in _ENVELOPES.items()
+    for order in _ORDERS
+)
+_BY_FAULT = tuple(
+    (f"{fault}_{kind}", f"the strength of the {frequency} frequency in {envelope}")
+    for kind, envelope in _ENVELOPES.items()
+    for fault, frequency in _FAULTS.items()
+)
+
+_VIEWS = {
+    "paper": {"time": TIME, "frequency": FREQUENCY, "both": TIME + FREQUENCY},
+    "robust": {
+        "bands": _numbered("B", _BANDS),
+        "impacts": _numbered("I", _IMPACTS),
+        "orders": _numbered("O", _BY_ORDER, ("rpm",)),
+        "envelope": _numbered("E", _BY_FAULT, ("rpm", "bpfi", "bpfo", "bsf")),
+    },
+}
 
 
 def features_of(preset: str) -> tuple[Feature, ...]:

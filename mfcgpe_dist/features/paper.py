@@ -3,6 +3,7 @@
 import math
 
 from mfcgpe_dist.compiled import Floats, portable
+from mfcgpe_dist.features.loops import mean_of
 from mfcgpe_dist.gp.operators import divide
 
 TIME_FEATURES = 16
@@ -13,13 +14,7 @@ PAPER_FEATURES = 29
 def time_features(window: Floats, centred: Floats, out: Floats) -> None:
     """Write T1 to T16 into `out`, and the window less its mean into `centred`."""
     n = len(window)
-    # Two running sums, because each addition must wait for the one before it.
-    even = window[n - 1] if n % 2 == 1 else 0.0
-    odd = 0.0
-    for i in range(n // 2):
-        even += window[2 * i]
-        odd += window[2 * i + 1]
-    mean = (even + odd) / n
+    mean = mean_of(window)
     roots = 0.0
     sizes = 0.0
     squares = 0.0
@@ -58,18 +53,8 @@ def time_features(window: Floats, centred: Floats, out: Floats) -> None:
 
 
 @portable
-def amplitude_spectrum(spectrum: Floats, samples: int, amplitudes: Floats) -> None:
-    """The lines above 0 Hz, from a real FFT whose real and imaginary parts alternate."""
-    scale = 2.0 / samples
-    for line in range(len(amplitudes)):
-        real = spectrum[2 * line + 2]
-        imaginary = spectrum[2 * line + 3]
-        amplitudes[line] = scale * math.sqrt(real * real + imaginary * imaginary)
-
-
-@portable
 def frequency_features(amplitudes: Floats, resolution: float, out: Floats) -> None:
-    """Write F1 to F13 into `out`. `resolution` is the spacing of the lines in Hz."""
+    """Write F1 to F13 into `out`. The lines start above 0 Hz, and are `resolution` Hz apart."""
     lines = len(amplitudes)
     total = 0.0
     by_f = 0.0

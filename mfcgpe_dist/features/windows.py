@@ -50,7 +50,7 @@ def flat_rows(windows: Matrix) -> np.ndarray:
     return flat
 
 
-def with_noise(windows: Matrix, snr_db: float, generator: np.random.Generator) -> Matrix:
+def with_noise(windows: Matrix, snr_db: float | Matrix, generator: np.random.Generator) -> Matrix:
     """The windows plus white noise, at `snr_db` below each one's own power."""
     level = windows.std(axis=1, keepdims=True) * 10 ** (-snr_db / 20)
     return windows + level * generator.standard_normal(windows.shape)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.features.catalog import features_of, views_of
+from mfcgpe_dist.features.copies import features_of_copies
 from mfcgpe_dist.model.model import Frame, Origin
 from mfcgpe_dist.training.examples import Examples
 from mfcgpe_dist.training.framing import Noise, Windows, flat_note, windows_of
@@ -54,8 +55,17 @@ class Dataset:
                 Origin("/".join(source.path.parts[-2:]), round((source.start or 0) + at, 6))
                 for source, at in zip(sources, seconds.tolist(), strict=True)
             ],
+            copies=self._copies(rows),
             groups=np.array([numbers[unit] for unit in units]),
         )
+
+    def _copies(self, rows: Ints) -> np.ndarray | None:
+        def copies(windows: Windows, at: Ints) -> np.ndarray:
+            return features_of_copies(
+                windows.samples[at], self.frame.fs, windows.kinematics(len(at))
+            )
+
+        return None if self.preset == "paper" else np.concatenate(self._visit(rows, copies))
 
     def _visit(self, rows: Ints, function: Callable[[Windows, Ints], Result]) -> list[Result]:
         def visit(recording: int) -> Result:

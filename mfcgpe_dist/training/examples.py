@@ -47,6 +47,18 @@ def check_classes(labels: np.ndarray) -> None:
         )
 
 
+def thinned_rows(labels: np.ndarray, limit: int | None) -> Ints:
+    """At most `limit` rows of each class, evenly spaced, so a large class drowns no small one."""
+    if limit is None or not len(labels):
+        return np.arange(len(labels))
+    kept = []
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        count = min(limit, len(rows))
+        kept.append(rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)])
+    return np.sort(np.concatenate(kept))
+
+
 def draw_shots(labels: np.ndarray, shots: int, generator: np.random.Generator) -> Ints:
     """`shots` rows of each class, in their original order."""
     drawn = []

@@ -11,7 +11,7 @@ from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.training.advice import advice_for_training
 from mfcgpe_dist.training.dataset import Dataset, load_dataset
-from mfcgpe_dist.training.examples import Examples, check_classes, draw_shots
+from mfcgpe_dist.training.examples import Examples, check_classes, draw_shots, thinned_rows
 from mfcgpe_dist.training.framing import Noise
 from mfcgpe_dist.training.landmarks import shared_signals
 from mfcgpe_dist.training.survey import Entry, choose_frame, survey
@@ -52,7 +52,14 @@ def training_examples(
     rows = np.arange(len(dataset.table))
     if plan.shots:
         rows = draw_shots(dataset.labels, plan.shots, np.random.default_rng(settings.seed))
-    return dataset.examples(rows), dataset.notes
+    kept = rows[thinned_rows(dataset.labels[rows], settings.max_per_class)]
+    notes = dataset.notes
+    if len(kept) < len(rows):
+        notes = [
+            *notes,
+            f"Training on {settings.max_per_class} evenly spaced windows a class at most.",
+        ]
+    return dataset.examples(kept), notes
 
 
 def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[str]]:
