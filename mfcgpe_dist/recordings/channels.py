@@ -62,7 +62,7 @@ class Channel:
         """Whether it counts up, as no vibration does. A few steps back are left to be reported."""
         steps = np.diff(self.head)
         up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-        return up >= 4 and down <= up // 20
+        return bool(up >= 4 and down <= up // 20)
 
     @property
     def is_time(self) -> bool:
@@ -110,7 +110,9 @@ def choose_signal(channels: Sequence[Channel], wanted: str | None) -> Channel:
         if not signal.is_condition and (signal.length or longest) >= min(256, longest / 10)
     ]
     if not likely:
-        raise InputError(f"holds no vibration, only {_listed(signals)}. Leave this file out.")
+        raise InputError(
+            f"holds no vibration, only {_listed(signals)}. Leave it out, or insist with --channel."
+        )
     if len(likely) > 1:
         raise InputError(f"holds several signals: {_listed(likely)}. Choose one with --channel.")
     return likely[0]

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from mfcgpe_dist.recordings import limits
 
-_CLUTTER_SUFFIXES = frozenset(
-    ".bak .bmp .cfg .db .doc .docx .gif .htm .html .ini .ipynb .jpeg .jpg .json .lnk .m .md .md5 "
-    ".pdf .png .ppt .pptx .py .rst .rtf .sha256 .svg .tdms_index .tif .tiff .tmp .toml .url .xml "
-    ".yaml .yml .pkl .zip .rar .7z".split()
+_CLUTTER_SUFFIXES = re.compile(
+    r"\.(bak|bmp|cfg|db|docx?|gif|html?|ini|ipynb|jpe?g|json|lnk|m|md5?|pdf|pkl|png|pptx?|py|rar"
+    r"|rst|rtf|sha256|svg|tdms_index|tiff?|tmp|toml|url|xml|ya?ml|zip|7z)"
 )
 _CLUTTER_NAMES = re.compile(
     r"[.~].*|__macosx|__pycache__|\$recycle\.bin|system volume information|@eadir|icon\r|.*~"
@@ -33,9 +32,8 @@ def is_clutter(path: Path, *, folder: bool = False) -> bool:
     name = path.name.lower()
     if _CLUTTER_NAMES.fullmatch(name):
         return True
-    return not folder and (
-        path.suffix.lower() in _CLUTTER_SUFFIXES or bool(_NOT_VIBRATION.fullmatch(name))
-    )
+    other = _CLUTTER_SUFFIXES.fullmatch(path.suffix.lower()) or _NOT_VIBRATION.fullmatch(name)
+    return bool(other) and not folder
 
 
 def files_below(folder: Path, skipped: list[Path] | None = None) -> list[Path]:

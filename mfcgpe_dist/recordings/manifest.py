@@ -28,6 +28,7 @@ _NUMBERS = {
     "stop": ("time", "s"),
     **dict.fromkeys(_ORDERS, ("multiple of the shaft speed", "")),
 }
+_NOT_GIVEN = ("", "-", "na", "n/a")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 Row = tuple[int, list[str]]
@@ -59,7 +60,7 @@ def read_manifest(path: Path, options: ReadOptions) -> list[Source] | None:
                 numbers = {
                     name: _number(name, row[name], units[name], decimal)
                     for name in _NUMBERS
-                    if row.get(name)
+                    if row.get(name, "").lower() not in _NOT_GIVEN
                 }
                 sources += _sources(path, row, numbers, options)
             except InputError as error:

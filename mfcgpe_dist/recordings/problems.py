@@ -35,7 +35,7 @@ class Summary:
 def summarise(recording: Recording) -> Summary:
     signal, digest = recording.signal, hashlib.sha256()
     for block in _blocks(signal):
-        digest.update(block)
+        digest.update(block.data)
     path = recording.source.path
     return Summary(path, recording.fs, len(signal), rms(signal), recording.unit, digest.digest())
 
@@ -88,7 +88,7 @@ def _clipping(signal: np.ndarray) -> str | None:
         (np.count_nonzero(signal == low), np.count_nonzero(signal <= low + near)),
     ):
         if on >= 5 and 2 * on > close:
-            clipped += on
+            clipped += int(on)
     if (share := clipped / len(signal)) < _CLIPPED_SHARE:
         return None
     return f"clipping: {share:.1%} of the samples lie on the extremes; use a wider input range"

@@ -23,7 +23,7 @@ _STEP_NAME = re.compile(
     r"dt|delta[tx]|(wf|x)increment|timestep|sampl(e|ing)(interval|period)|abtastintervall"
 )
 _STATEMENT = re.compile(
-    r"(?P<name>[^\d:=,;\t|]+)[\s:=,;|\"]*(?P<number>\d+(?:[.,' \xa0]\d{3}(?!\d))*(?:[.,]\d+)?"
+    r"(?P<name>[^\d:=,;\t|]{1,40}+)[\s:=,;|\"]*(?P<number>\d+(?:[.,' \xa0]\d{3}(?!\d))*(?:[.,]\d+)?"
     r"(?:[eE][-+]?\d{1,3})?)[\s,;\"]*(?P<unit>[^\s\d,;|\"]*)"
 )
 
@@ -63,6 +63,8 @@ def named_rate(title: str, value: float, unit: str | None = None) -> Rate | None
     """The rate that a named value states, as in `fs` = 25600 or "Sample interval (ms)" = 0.1."""
     name, own_unit = split_unit(title.strip(" \"'#%"))
     name, unit = re.sub(r"[\W_]", "", name.lower()), unit or own_unit
+    if unit and not (size_in(unit, "time") or size_in(unit, "frequency")):
+        return None  # FS is also the full scale.
     origin = f"its '{title.strip()}'"
     if _RATE_NAME.fullmatch(name):
         size = size_in(unit, "frequency")
@@ -79,9 +81,11 @@ def rates_in_text(lines: Iterable[str]) -> list[Rate]:
     """The rates that lines such as "Sample rate: 25.6 kHz" state."""
     rates = []
     for line in lines:
+        line, at = line[:500], 0
+        if re.match(r"[^\d:=;\t]*,\s*\d", line):  # These commas separate cells.
+            line = line.replace(",", ";")
         # The unit is matched again as the start of the next statement's name.
-        at = 0
-        while found := _STATEMENT.search(line[:500], at):
+        while found := _STATEMENT.search(line, at):
             at, name, unit = found.end("number"), found["name"], canonical_unit(found["unit"])
             number = re.sub(r"[' \xa0]", "", found["number"])
             in_hertz = (unit or split_unit(name.strip())[1]) in (None, "Hz")

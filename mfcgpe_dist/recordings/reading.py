@@ -9,6 +9,7 @@ from mfcgpe_dist.recordings.clock import clock_rate
 from mfcgpe_dist.recordings.formats.detection import blaming, detect, list_channels
 from mfcgpe_dist.recordings.rates import Rate, settle
 from mfcgpe_dist.recordings.recording import Recording, Source
+from mfcgpe_dist.recordings.units import size_in
 
 # Instruments write 9.9e37 for an overload, and loggers a row of nines for no reading.
 _LARGEST = 1e30
@@ -30,7 +31,9 @@ def read_recording(source: Source) -> Recording:
         _check_values(signal, first, channel)
     how = [kind, *channel.remarks, f"rate {rate.origin}"]
     name = channel.title or (str(channel.number) if len(channels) > 1 else None)
-    return Recording(source, signal, float(rate.hz), name, channel.unit, "; ".join(how))
+    # A name such as "accel_min" only seems to end in a unit.
+    unit = None if size_in(channel.unit, "time") else channel.unit
+    return Recording(source, signal, float(rate.hz), name, unit, "; ".join(how))
 
 
 def _rate(channel: Channel, clock: Channel | None, given: float | None) -> Rate:
@@ -87,8 +90,8 @@ def _check_values(signal: np.ndarray, first: int, channel: Channel) -> None:
     row = _stray_row(signal)
     if row is not None:
         raise InputError(
-            f"has {signal[row]:g} at {channel.locate(first + row)}, far outside the signal: a rate, "
-            "a count or a total? Remove it, or skip it by start or stop in a manifest."
+            f"has {signal[row]:g} at {channel.locate(first + row)}, far outside the signal: "
+            "a rate, a count or a total? Remove it, or skip it by start or stop in a manifest."
         )
 
 

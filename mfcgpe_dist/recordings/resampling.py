@@ -18,7 +18,7 @@ def resample(signal: np.ndarray, fs: float, target: float) -> np.ndarray:
 
     dtype = np.float32 if signal.dtype == np.float32 else np.float64
     ratio = target / fs
-    result = np.empty(round(len(signal) * ratio), dtype)
+    result: np.ndarray = np.empty(round(len(signal) * ratio), dtype)
     if not len(result):
         return result
     # The filter takes the signal to be zero past its ends and works in single precision, so an

@@ -45,7 +45,7 @@ def simulate(
     fs: float = DEFAULT_FS,
     rpm: float = 1_800.0,
     seed: int = 0,
-    rig: Rig = Rig(),  # noqa: B008
+    rig: Rig = Rig(),
     severity: float = 1.0,
 ) -> np.ndarray:
     """The housing's acceleration in g, with one of `FAULTS`."""
@@ -95,7 +95,7 @@ def write_simulated(
     rpms: Sequence[float] = (1_800,),
     seconds: float = 2.0,
     seed: int = 0,
-    rig: Rig = Rig(),  # noqa: B008
+    rig: Rig = Rig(),
 ) -> Path:
     """Write a recording for each fault and speed, and return their manifest."""
     rows = ["path,label,fs,rpm,bpfi,bpfo,bsf,ftf,bearing"]

@@ -1,5 +1,6 @@
 """The channels in a tree of named arrays, as MAT, HDF5 and NumPy files hold them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -84,7 +85,7 @@ def _arrays(
     if isinstance(node, Mapping):
         facts = {str(key): _single(value) for key, value in node.items()}
         words = {key.lower(): value for key, value in facts.items() if isinstance(value, str)}
-        rates = stated_rates(facts) or rates
+        rates = stated_rates(facts) or _rates_in_headers(node) or rates
         unit = canonical_unit(words.get("unit") or words.get("units")) or unit
         name = _joined(name, words.get("name", ""))
         for key, value in node.items():
@@ -118,6 +119,18 @@ def stated_rates(facts: Mapping[str, Any]) -> list[Rate]:
     numbers = (named_rate(k, v) for k, v in facts.items() if isinstance(v, int | float))
     texts = (f"{key}: {value}" for key, value in facts.items() if isinstance(value, str))
     return [rate for rate in numbers if rate] + rates_in_text(texts)
+
+
+def _rates_in_headers(node: Mapping[str, Any]) -> list[Rate]:
+    """The rates in a struct of settings that lies beside the signals."""
+    rates = []
+    for key, value in node.items():
+        if re.fullmatch(r"head(er)?|info|meta(data)?|param(eter)?s?|settings|config", key.lower()):
+            inner = _opened(value)
+            inner = _opened(inner[0]) if isinstance(inner, list) and len(inner) == 1 else inner
+            if isinstance(inner, Mapping):
+                rates += stated_rates({name: _single(fact) for name, fact in inner.items()})
+    return rates
 
 
 def _joined(name: str, part: str) -> str:

@@ -41,16 +41,14 @@ class Kind(Enum):
 def _number_pattern(decimal: str, grouped: bool) -> re.Pattern[str]:
     marks = _GROUP_MARKS + ("," if decimal == "." else ".")
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{marks}]\d{{3}})+|\d+)" if grouped else r"\d+"
-    point = re.escape(decimal)
-    return re.compile(
-        rf"[-+−–]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eEdD][-+−]?\d+)?", re.ASCII
-    )
+    point = "[.．]" if decimal == "." else ","
+    return re.compile(rf"[-+−–－]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eEdD][-+−]?\d+)?")
 
 
 @cache
 def _to_plain(decimal: str) -> dict[int, str | None]:
-    plain = dict.fromkeys(_GROUP_MARKS + ".,") | {decimal: ".", "−": "-", "–": "-"}
-    return str.maketrans(plain | {"d": "e", "D": "e"})
+    plain = dict.fromkeys(_GROUP_MARKS + ".,") | dict.fromkeys(decimal + "．", ".")
+    return str.maketrans(plain | dict.fromkeys("−–－", "-") | dict.fromkeys("dD", "e"))
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,7 @@ class Dialect:
 
 
 def time_of_day(cell: str) -> float:
-    """A timestamp in seconds. Its date is not needed, so the order of day and month is no matter."""
+    """A timestamp in seconds. Its date is left out, so the order of day and month is free."""
     if not (found := _STAMP.fullmatch(cell)):
         return math.nan
     hours, minutes, seconds, fraction = found.groups("0")

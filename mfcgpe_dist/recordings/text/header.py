@@ -9,7 +9,8 @@ from mfcgpe_dist.recordings.units import canonical_unit, size_in
 
 _HEADER_LINES = 30
 _UNIT_LINE = re.compile(
-    r"\W*(?:y[ _-]?(?:axis)?[ _]?|engineering )?(?:units?|einheit|unité|unidad|单位)[\s:=,;\"]+([^,;\t]+)",
+    r"\W*(?:y[ _-]?(?:axis)?[ _]?|engineering )?(?:units?|einheit|unité|unidad|单位)"
+    r"[\s:=,;\"]+([^,;\t]+)",
     re.IGNORECASE,
 )
 

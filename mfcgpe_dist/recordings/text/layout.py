@@ -1,5 +1,6 @@
 """Where the block of numbers lies among a text's titles, headers and footers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,13 +8,13 @@ from dataclasses import dataclass
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import HEAD
+from mfcgpe_dist.recordings.rates import rates_in_text
 from mfcgpe_dist.recordings.text.cells import Dialect, Kind, best_dialect, resolve_commas, trimmed
 
 # So few rows of numbers between lines of words are part of a title or a footer.
 _STRAY_ROWS = 3
 _SETTLED_ROWS = 32
 _FOOTER_LINES = 2_000
-_VALUES = (Kind.NUMBER, Kind.STAMP)
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,20 @@ class Layout:
             return False
         if kinds[0] is next(iter(self.columns.values())):
             return True
+        if kinds[0] is Kind.WORD and self._is_spoiled(cells[next(iter(self.columns))], kinds[1:]):
+            return True
         if Kind.WORD in kinds or Kind.DATE in kinds or kinds[0] is Kind.STAMP:
             return False
         return Kind.NUMBER in kinds or Kind.MISSING in kinds or line == '""'
+
+    def _is_spoiled(self, first: str, others: list[Kind]) -> bool:
+        """Whether a cell is a value with something stuck to it, rather than a title."""
+        if others:
+            return set(others) == {Kind.NUMBER} and bool(
+                re.fullmatch(r"\D{0,9}\d+[.,]\d+\D{0,9}", first)
+            )
+        spoiled = re.fullmatch(r"[^\d:=,;]{0,9}\d+[.,]\d{4,}\D{0,9}", first)
+        return bool(spoiled) and not rates_in_text([first])
 
     def overflows(self, cells: list[str]) -> bool:
         """A remark beside a row is harmless; a number there means that its cells have shifted."""
@@ -40,20 +52,23 @@ class Layout:
 
     def lines_outside(self, lines: Iterable[str], *, whole: bool) -> int | None:
         """How many lines come before the block, reading from either end."""
-        start, run = None, 0
+        start, run, decimals = None, 0, False
         for at, line in enumerate(lines):
             if self.dialect.is_empty(line):
                 continue
             if self.is_data(line, whole=whole):
                 start, run = at if start is None else start, run + 1
-            elif run <= _STRAY_ROWS and not self._is_fragment(line):
-                start, run = None, 0
+                decimals |= whole and self.dialect.decimal in line
+            elif run <= _STRAY_ROWS and self._ends_strays(line, decimals):
+                start, run, decimals = None, 0, False
             if run > _SETTLED_ROWS:
                 break
         return start
 
-    def _is_fragment(self, line: str) -> bool:
-        return all(self.dialect.kind(cell) is not Kind.WORD for cell in self.dialect.split(line))
+    def _ends_strays(self, line: str, decimals: bool) -> bool:
+        """Rows with decimals are samples, and the line a fault, unless it is a row of names."""
+        kinds = [self.dialect.kind(cell) for cell in self.dialect.split(line)]
+        return kinds.count(Kind.WORD) >= (2 if decimals else 1)
 
     def without_footer(self, text: str) -> str:
         end = text.find("\n", len(text.rstrip(self.dialect.delimiter + " \n")))
@@ -85,8 +100,8 @@ def find_layout(lines: list[str], further: list[str]) -> tuple[Layout, int] | No
 
 
 def _block(dialect: Dialect, lines: list[str], sample: list[str]) -> tuple[Layout, int] | None:
-    rows = [[dialect.kind(cell) for cell in trimmed(dialect.split(line))] for line in sample]
-    rows = [row for row in rows if Kind.NUMBER in row]
+    rows = [trimmed(dialect.split(line)) for line in sample]
+    rows = [row for row in rows if any(dialect.kind(cell) is Kind.NUMBER for cell in row)]
     if not rows:
         return None
     # Channels may differ in length, so the block is as wide as its widest common row.
@@ -96,13 +111,9 @@ def _block(dialect: Dialect, lines: list[str], sample: list[str]) -> tuple[Layou
         width for width, count in widths.items() if count >= min(common, max(3, common / 8))
     )
     limits.check(width, limits.CHANNELS, "columns", "Save the signal as one column.")
-    columns = {}
-    for at in range(width):
-        kinds = Counter(row[at] for row in rows if len(row) == width and row[at] is not Kind.BLANK)
-        kind = max(kinds, key=lambda kind: (kinds[kind], kind in _VALUES), default=Kind.BLANK)
-        if kind in (*_VALUES, Kind.MISSING):
-            columns[at] = Kind.STAMP if kind is Kind.STAMP else Kind.NUMBER
-    layout = Layout(dialect, columns, width)
+    by_column = zip(*(row for row in rows if len(row) == width), strict=True)
+    kinds = {at: _column_kind(dialect, cells) for at, cells in enumerate(by_column)}
+    layout = Layout(dialect, {at: kind for at, kind in kinds.items() if kind}, width)
     start = layout.lines_outside(lines, whole=True)
     if start is None:
         return None
@@ -110,6 +121,16 @@ def _block(dialect: Dialect, lines: list[str], sample: list[str]) -> tuple[Layou
         start += 1
     _check_nothing_above(layout, lines[:start])
     return layout, start
+
+
+def _column_kind(dialect: Dialect, cells: Sequence[str]) -> Kind | None:
+    """A column of spoiled numbers stays a channel, or another would be chosen in its place."""
+    kinds = Counter(dialect.kind(cell) for cell in cells if cell)
+    spoiled = {cell for cell in cells if re.fullmatch(r"\W?\W?\d+[.,]\d+\D{0,7}", cell)}
+    if 2 * kinds[Kind.STAMP] > kinds.total():
+        return Kind.STAMP
+    numbers = max(kinds[Kind.NUMBER] + kinds[Kind.MISSING], len(spoiled) - 1)
+    return Kind.NUMBER if 4 * numbers > kinds.total() else None
 
 
 def _is_numbered_header(layout: Layout, lines: list[str]) -> bool:

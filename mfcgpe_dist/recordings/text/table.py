@@ -178,6 +178,6 @@ class _Table:
 
 def _to_numpy(values: pa.Array) -> np.ndarray:
     # `to_numpy` would import pandas.
-    if values.type == pa.float64():
-        return np.from_dlpack(values)
-    return np.from_dlpack(values.view(pa.int64())) % _DAY_NS / 1e9
+    is_time = values.type != pa.float64()
+    numbers: np.ndarray = np.from_dlpack(values.view(pa.int64()) if is_time else values)
+    return numbers % _DAY_NS / 1e9 if is_time else numbers
