@@ -11,7 +11,7 @@ import numpy as np
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.channels import Channel
-from mfcgpe_dist.recordings.rates import Rate, plausible, roundest
+from mfcgpe_dist.recordings.rates import AGREEMENT, Rate, plausible, roundest
 from mfcgpe_dist.recordings.units import size_in
 
 _BLOCK = 1 << 16
@@ -102,6 +102,6 @@ def _ticks(times: np.ndarray, at: int, block: np.ndarray) -> tuple[np.ndarray, n
 def _unstated_unit(start: float, step: float, given: float | None) -> float | None:
     for seconds in _UNITS:
         since_1970 = 9e8 < start * seconds < 4e9 and plausible(1 / (step * seconds))
-        if since_1970 or given and step != 1 and abs(given * step * seconds - 1) < 0.005:
+        if since_1970 or given and step != 1 and abs(given * step * seconds - 1) < AGREEMENT:
             return seconds
     return 1.0 if plausible(1 / step) else None

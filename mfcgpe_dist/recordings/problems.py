@@ -1,14 +1,13 @@
 """What is worth a note about recordings that are nevertheless usable."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.recordings.rates import AGREEMENT
 from mfcgpe_dist.recordings.recording import Recording
 from mfcgpe_dist.recordings.units import convert
 
@@ -24,20 +23,14 @@ _QUIET_RATIO = 30
 class Summary:
     """What is kept of a recording to compare it with others, once its signal is let go."""
 
-    path: Path
     fs: float
     samples: int
     rms: float
     unit: str | None
-    digest: bytes
 
 
 def summarise(recording: Recording) -> Summary:
-    signal, digest = recording.signal, hashlib.sha256()
-    for block in _blocks(signal):
-        digest.update(block.data)
-    path = recording.source.path
-    return Summary(path, recording.fs, len(signal), rms(signal), recording.unit, digest.digest())
+    return Summary(recording.fs, len(recording.signal), rms(recording.signal), recording.unit)
 
 
 def rms(signal: np.ndarray) -> float:
@@ -54,19 +47,15 @@ def notes(recording: Recording) -> list[str]:
 
 
 def notes_across(summaries: Sequence[Summary]) -> list[list[str]]:
-    """For each recording: duplicates, mixed rates, and a level far below the others'."""
+    """For each recording: a rate unlike the others', and a level far below the others'."""
     found: list[list[str]] = [[] for _ in summaries]
-    first_with: dict[bytes, Summary] = {}
     levels = defaultdict(list)
     for summary in summaries:
         levels[summary.unit].append(summary.rms)
     usual_level = {unit: np.median(values) for unit, values in levels.items()}
     rates = Counter(summary.fs for summary in summaries).most_common(1)
     for own, summary in zip(found, summaries, strict=True):
-        first = first_with.setdefault(summary.digest, summary)
-        if first is not summary:
-            own.append(f"duplicate: the same samples as {first.path}")
-        if abs(summary.fs / rates[0][0] - 1) > 0.005:
+        if abs(summary.fs / rates[0][0] - 1) > AGREEMENT:
             own.append(f"mixed rates: {summary.fs:g} Hz, where others have {rates[0][0]:g} Hz")
         if (ratio := usual_level[summary.unit] / summary.rms) > _QUIET_RATIO:
             own.append(f"very low level: 1/{ratio:.0f} of the median recording's")

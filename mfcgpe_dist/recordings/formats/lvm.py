@@ -37,8 +37,12 @@ def channels(path: Path, encoding: str) -> list[Channel]:
         # The header has an entry for each column but the first clock.
         entry = column - (names[0] == _CLOCK)
         values = np.concatenate([_values(segment, column, entry) for segment in segments])
+        if np.isnan(values).all():
+            continue
         if name == _CLOCK:
-            found.append(in_memory(name, column + 1, values, unit="s"))
+            # LabVIEW counts in steps of 1 where it was given no timing.
+            timed = _entry(first, "Delta_X", 0) != 1
+            found.append(in_memory(name, column + 1, values, unit="s" if timed else None))
             continue
         rate = None if _CLOCK in names else rate_from_step(_entry(first, "Delta_X", entry) or 1)
         unit = canonical_unit(_entry(first, "Y_Unit_Label", entry))

@@ -1,0 +1,108 @@
+"""mfcgpe inspect"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from mfcgpe_dist.cli.options import DATA_HELP, add_reading_options, add_window_options, read_options
+from mfcgpe_dist.cli.output import complain, note, print_json, print_table, progress, say
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.files import check_writable, write_atomically
+from mfcgpe_dist.recordings.sources import find_sources
+from mfcgpe_dist.settings import DEFAULT_PRESET, PRESETS
+from mfcgpe_dist.training.inspection import Finding, Inspection, inspect_sources, starter_manifest
+
+_SKIPPED_SHOWN = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help=DATA_HELP)
+    add("--write-manifest", type=Path, metavar="FILE.csv", help="start a manifest to fill in")
+    add("--preset", choices=list(PRESETS), default=DEFAULT_PRESET, help="sets the default window")
+    add_reading_options(parser)
+    add_window_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if manifest := args.write_manifest:
+        check_writable(manifest)
+        if manifest.exists():
+            raise InputError(
+                f"{manifest}: exists, and may be filled in. Remove it or choose another name."
+            )
+    skipped: list[Path] = []
+    sources = find_sources(args.data, read_options(args), skipped)
+    with progress("Reading") as tick:
+        found = inspect_sources(sources, args.preset, args.resample, args.window, tick)
+    if args.json:
+        print_json(_document(found, sorted(skipped)))
+    else:
+        _print_recordings(found.findings, args.data if args.data.is_dir() else args.data.parent)
+        _print_summary(found, sorted(skipped))
+    unusable = [finding for finding in found.findings if finding.summary is None]
+    for finding in unusable:
+        complain(finding.problems[0])
+    if manifest:
+        write_atomically(manifest, starter_manifest(found.findings, manifest.parent))
+        note([f"Wrote {manifest}. Fill in what is empty, and give it as DATA."])
+    return 2 if unusable else 0
+
+
+def _document(found: Inspection, skipped: list[Path]) -> dict[str, Any]:
+    return {
+        "recordings": [
+            {
+                "path": str(each.source.path),
+                "label": each.source.label,
+                "usable": each.summary is not None,
+                "channel": each.channel,
+                **{
+                    key: getattr(each.summary, key, None)
+                    for key in ("fs", "samples", "rms", "unit")
+                },
+                "windows": each.windows,
+                "how_read": each.how_read,
+                "problems": each.problems,
+            }
+            for each in found.findings
+        ],
+        "working_fs": found.frame and found.frame.fs,
+        "window": found.frame and found.frame.window,
+        "classes": [
+            {"label": label, "recordings": recordings, "windows": windows}
+            for label, recordings, windows in found.classes()
+        ],
+        "skipped": [str(path) for path in skipped],
+    }
+
+
+def _print_recordings(findings: list[Finding], folder: Path) -> None:
+    rows = []
+    for each in findings:
+        path, summary = each.source.path, each.summary
+        cells = ["", "", "", "", "", "UNUSABLE"]
+        if summary:
+            level = f"{summary.rms:.4g} {summary.unit or ''}".strip()
+            counts = [f"{summary.fs:g}", f"{summary.samples:,}", level, f"{each.windows:,}"]
+            cells = [each.channel or "", *counts, each.how_read or ""]
+        shown = path.relative_to(folder) if path.is_relative_to(folder) else path
+        rows.append([shown, each.source.label or "", *cells])
+    headers = ["recording", "label", "channel", "Hz", "samples", "rms", "windows", "read as"]
+    print_table(headers, rows, right=(3, 4, 5, 6))
+
+
+def _print_summary(found: Inspection, skipped: list[Path]) -> None:
+    if found.frame:
+        say(f"\nWindows of {found.frame.window:,} samples at {found.frame.fs:g} Hz:\n")
+        rows = [(label or "(no label)", *counts) for label, *counts in found.classes()]
+        print_table(["class", "recordings", "windows"], rows, right=(1, 2))
+    noted = [(each, text) for each in found.findings if each.summary for text in each.problems]
+    if noted:
+        say("\nWorth a look:")
+    for each, text in noted:
+        say(f"  {each.source.path}: {text}")
+    if skipped:
+        more = f" and {len(skipped) - _SKIPPED_SHOWN:,} more" * (len(skipped) > _SKIPPED_SHOWN)
+        names = ", ".join(path.name for path in skipped[:_SKIPPED_SHOWN])
+        say(f"\nSkipped, as not recordings: {names}{more}.")
