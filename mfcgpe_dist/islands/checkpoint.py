@@ -40,7 +40,7 @@ class SearchCheckpoint(Store):
         wanted = self._problem.settings.generations
         if saved.generation > wanted:
             raise self.refusal(
-                f"has reached generation {saved.generation}, past the {wanted} generations asked for"
+                f"has reached generation {saved.generation}, but generations is now {wanted}"
             )
         try:
             return _unpack(saved, self._problem)

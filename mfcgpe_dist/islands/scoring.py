@@ -8,7 +8,6 @@ from mfcgpe_dist.compiled import Floats
 from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.islands.problem import Problem
 
-
 POOL_BATCH_SECONDS = 0.004  # less work than this does not pay for a remote call
 
 

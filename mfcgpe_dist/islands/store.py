@@ -12,7 +12,6 @@ import msgspec
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import check_writable, write_atomically
-from mfcgpe_dist.islands.signals import exit_on_sigterm
 
 FORMAT = 1
 MIN_PAUSE_SECONDS = 2.0
@@ -80,12 +79,11 @@ class Store:
 
     @contextmanager
     def saving(self) -> Iterator[None]:
-        """Write the newest content however the block ends, Ctrl-C and SIGTERM included."""
-        with exit_on_sigterm():
-            try:
-                yield
-            finally:
-                self._write()
+        """Write the newest content however the block ends."""
+        try:
+            yield
+        finally:
+            self._write()
 
     def _write(self) -> None:
         if self._unsaved is None:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from time import perf_counter
 
+from mfcgpe_dist.distributed.signals import exit_on_sigterm
 from mfcgpe_dist.settings import Execution
 
 # What using Ray adds to a job: starting and stopping it, and starting the workers.
@@ -49,7 +50,7 @@ def venue() -> Iterator[Venue]:
     if enclosing := _current.get():
         yield enclosing
         return
-    with ExitStack() as stack:
+    with exit_on_sigterm(), ExitStack() as stack:
         own = Venue(stack)
         stack.callback(_current.reset, _current.set(own))
         yield own
@@ -68,9 +69,9 @@ def cores(execution: Execution) -> int:
     if execution.workers:
         return execution.workers
     if ray_is_running():
-        from mfcgpe_dist.distributed.session import free_cpus
+        from mfcgpe_dist.distributed.session import total_cpus
 
-        return free_cpus()
+        return total_cpus()
     from joblib import cpu_count  # unlike os.cpu_count, it knows a container's quota
 
     return cpu_count()
@@ -83,4 +84,8 @@ def ray_pays(seconds: float, execution: Execution, most_workers: int = sys.maxsi
     if seconds <= cost or multiprocessing.parent_process():
         return False
     workers = min(cores(execution), most_workers)
+    if ray_is_running():
+        from mfcgpe_dist.distributed.session import free_cpus
+
+        workers = min(workers, free_cpus())
     return workers > 1 and cost + seconds / (EFFICIENCY * workers) < seconds

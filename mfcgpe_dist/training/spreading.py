@@ -139,13 +139,13 @@ def _hand_out(
 
             parcel = pack(partial(task, execution=Execution("local")))
             place.open_ray(execution)
-            farm = Farm(parcel, execution.workers, len(jobs))
+            farm = Farm(parcel, execution.workers, jobs)
     except (ClusterError, InputError) as error:
         if demands_ray(execution):
             raise
         _log.warning("%s The runs go on in this process.", error)
         return False
     with farm:
-        farm.run(jobs, finish)
+        farm.run(finish)
     place.recoveries += farm.recoveries
     return True

@@ -1,0 +1,62 @@
+"""The actors. None holds anything that the driver cannot send again.
+
+Calls carry pickled bytes: Ray's own handling of many small arrays costs several times as much.
+"""
+
+import pickle
+from time import perf_counter
+from typing import Any
+
+from mfcgpe_dist.distributed.parcel import Parcel, unpack
+from mfcgpe_dist.distributed.pool import Pool
+from mfcgpe_dist.islands.host import Host
+from mfcgpe_dist.islands.warming import warm_breeding, warm_scoring
+
+
+class _Actor:
+    def ping(self) -> None:
+        pass
+
+
+class IslandActor(_Actor):
+    """Evolves the islands it is handed, and scores them itself or through its team of scorers."""
+
+    def load(self, parcel: Parcel) -> None:
+        self._problem = unpack(parcel)
+        self._host = Host(self._problem)
+        self._pool: Pool | None = None
+        warm_breeding()
+
+    def assign(self, scorers: list[Any]) -> None:
+        if scorers:
+            self._pool = Pool(scorers, len(self._problem.views))
+            self._pool.connect()
+        else:
+            warm_scoring(self._problem)
+
+    def advance(self, islands: bytes, until: int) -> bytes:
+        if self._pool:
+            self._pool.clear()
+        return pickle.dumps(self._host.advance(pickle.loads(islands), until, self._pool))
+
+
+class ScorerActor(_Actor):
+    def load(self, parcel: Parcel) -> None:
+        self._problem = unpack(parcel)
+        warm_scoring(self._problem)
+
+    def score(self, batch: bytes) -> bytes:
+        view, trees = pickle.loads(batch)
+        started = perf_counter()
+        scores = self._problem.views[view].objective.score(trees)
+        return pickle.dumps((scores, perf_counter() - started))
+
+
+class JobActor(_Actor):
+    def load(self, parcel: Parcel) -> None:
+        self._task = unpack(parcel)
+        warm_breeding()
+
+    def run(self, jobs: list[Any]) -> tuple[list[bytes], float]:
+        started = perf_counter()
+        return [self._task(job) for job in jobs], perf_counter() - started

@@ -1,0 +1,47 @@
+"""Dividing islands among hosts, and workers among hosts' teams."""
+
+import heapq
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats
+from mfcgpe_dist.islands.scoring import POOL_BATCH_SECONDS
+
+TEAM = 8  # scorers that one host keeps fed
+_ISLANDS_A_HOST = 4  # with fewer, whole islands cannot be divided evenly among the hosts
+_WORTH_A_MOVE = 1.03  # an island that changes host leaves its cached scores behind
+
+Shares = list[list[int]]
+
+
+def host_count(islands: int, scorers: int) -> int:
+    return max(1, min(math.ceil(scorers / TEAM), islands // _ISLANDS_A_HOST))
+
+
+def pool_pays(batch_seconds: float, islands_a_view: int, workers: int) -> bool:
+    """Scoring in place needs no calls, but leaves workers idle unless each has the same load.
+
+    Views differ in cost, so that takes the same number of each view's islands on each worker.
+    """
+    evenness = islands_a_view / workers / math.ceil(islands_a_view / workers)
+    return batch_seconds >= POOL_BATCH_SECONDS and evenness < 0.9
+
+
+def share_out(
+    costs: Floats, islands: Sequence[int], strengths: Sequence[int], before: Shares
+) -> Shares:
+    """Give the costliest island left to the host with the least to do for its strength."""
+    shares: Shares = [[] for _ in strengths]
+    loads = [(0.0, host) for host in range(len(strengths))]
+    for island in sorted(islands, key=lambda island: -costs[island]):
+        load, host = loads[0]
+        shares[host].append(island)
+        heapq.heapreplace(loads, (load + costs[island] / strengths[host], host))
+    comparable = len(before) == len(shares) and sum(map(len, before)) == len(islands) == len(costs)
+    if comparable:
+        longest = np.max([costs[share].sum() for share in before] / np.array(strengths))
+        if longest <= _WORTH_A_MOVE * max(loads)[0]:
+            return before
+    return shares
