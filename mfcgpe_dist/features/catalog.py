@@ -7,7 +7,14 @@ import numpy as np
 
 from mfcgpe_dist.features.bands import BANDS
 from mfcgpe_dist.features.bearing import KINEMATICS
-from mfcgpe_dist.features.envelope import FIRST_ORDER, ORDER_STEP, ORDER_STEPS
+from mfcgpe_dist.features.envelope import (
+    BEAT_STEP,
+    BEAT_STEPS,
+    FIRST_BEAT,
+    FIRST_ORDER,
+    ORDER_STEP,
+    ORDER_STEPS,
+)
 from mfcgpe_dist.features.impacts import SUBBANDS
 
 
@@ -88,6 +95,13 @@ _IMPACTS = (
         )
     ),
 )
+_BY_BEAT = tuple(
+    (
+        f"beat_{ratio:.2f}".replace(".", "_"),
+        f"the strength of a beat near {ratio:.2f} times the envelope's main beat",
+    )
+    for ratio in (FIRST_BEAT * math.exp(BEAT_STEP * step) for step in range(BEAT_STEPS))
+)
 _BY_ORDER = tuple(
     (
         f"{kind}_order_{order:.2f}".replace(".", "_"),
@@ -107,6 +121,7 @@ _VIEWS = {
     "robust": {
         "bands": _numbered("B", _BANDS),
         "impacts": _numbered("I", _IMPACTS),
+        "rhythm": _numbered("R", _BY_BEAT),
         "orders": _numbered("O", _BY_ORDER, ("rpm",)),
         "envelope": _numbered("E", _BY_FAULT, ("rpm", "bpfi", "bpfo", "bsf")),
     },

@@ -1,4 +1,4 @@
-"""Envelope spectra, and the two views that read them: by shaft order and by fault frequency.
+"""Envelope spectra, and the views that read them: by main beat, shaft order and fault frequency.
 
 Line b of an envelope spectrum lies at b * fs / (2 * size) Hz.
 """
@@ -9,11 +9,18 @@ from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.features.bands import BANDS, band_start, used_lines
 from mfcgpe_dist.features.loops import clear, copy_scaled, mean_of
 
-# Shaft orders from 0.7 to 9.4, evenly spaced in their logarithm, in overlapping reaches.
+RUNG_REACH = 0.75  # of a step, so that neighbours overlap
+
+# From 0.09 to 3.3 times the main beat, which needs no shaft speed and moves with it.
+BEAT_STEPS = 25
+BEAT_STEP = 0.15
+FIRST_BEAT = math.exp(-16 * BEAT_STEP)
+FIRST_BEAT_LINE = 4
+
+# Shaft orders from 0.7 to 9.4.
 ORDER_STEPS = 27
 FIRST_ORDER = 0.7
 ORDER_STEP = 0.1
-ORDER_REACH = 0.075
 
 FAULTS = 3  # inner race, outer race, ball
 SPEED_ERROR = 0.03  # how far off a stated speed may be, slip included
@@ -73,17 +80,35 @@ def _height(lines: Floats, at: float) -> float:
 
 
 @portable
-def order_features(lines: Floats, shaft: float, floor: float, out: Floats) -> None:
-    """How far the tallest line near each shaft order stands above the floor."""
-    centre = FIRST_ORDER * shaft
-    for step in range(ORDER_STEPS):
-        low = min(centre * math.exp(-ORDER_REACH), len(lines) - 1.0)
-        high = min(centre * math.exp(ORDER_REACH), len(lines) - 1.0)
+def ladder_features(lines: Floats, first: float, step: float, floor: float, out: Floats) -> None:
+    """How far the tallest line near each rung stands above the floor.
+
+    The rungs start at line `first` and are `step` apart in their logarithm.
+    """
+    reach = math.exp(RUNG_REACH * step)
+    rise = math.exp(step)
+    centre = first
+    for rung in range(len(out)):
+        low = min(centre / reach, len(lines) - 1.0)
+        high = min(centre * reach, len(lines) - 1.0)
         peak = max(_height(lines, low), _height(lines, high))
         for line in range(int(low) + 1, int(high) + 1):
             peak = max(peak, lines[line])
-        out[step] = 0.5 * math.log(1.0 + (peak / floor) * (peak / floor))
-        centre *= math.exp(ORDER_STEP)
+        out[rung] = 0.5 * math.log(1.0 + (peak / floor) * (peak / floor))
+        centre *= rise
+
+
+@portable
+def main_beat(lines: Floats, stop: int) -> float:
+    """The tallest line below `stop`, with a slight lean against slow drifts of the level."""
+    beat = FIRST_BEAT_LINE
+    tallest = 0.0
+    for line in range(FIRST_BEAT_LINE, stop):
+        height = (lines[line] * lines[line]) * (lines[line] * lines[line]) * line
+        if height > tallest:
+            tallest = height
+            beat = line
+    return 1.0 * beat
 
 
 @portable

@@ -9,12 +9,18 @@ import math
 from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.features.bands import BAND_FEATURES, BANDS, band_features
 from mfcgpe_dist.features.envelope import (
+    BEAT_STEP,
+    BEAT_STEPS,
     FAULTS,
+    FIRST_BEAT,
+    FIRST_ORDER,
+    ORDER_STEP,
     ORDER_STEPS,
     fault_feature,
+    ladder_features,
+    main_beat,
     modulation,
     noise_floor,
-    order_features,
     select_carriers,
 )
 from mfcgpe_dist.features.impacts import (
@@ -26,10 +32,11 @@ from mfcgpe_dist.features.impacts import (
     split_subbands,
     subband_features,
 )
-from mfcgpe_dist.features.loops import magnitudes
+from mfcgpe_dist.features.loops import magnitudes, mean_of
 
 IMPACTS_AT = BAND_FEATURES
-ORDERS_AT = IMPACTS_AT + IMPACT_FEATURES
+BEATS_AT = IMPACTS_AT + IMPACT_FEATURES
+ORDERS_AT = BEATS_AT + BEAT_STEPS
 FAULTS_AT = ORDERS_AT + ENVELOPES * ORDER_STEPS
 ROBUST_FEATURES = FAULTS_AT + ENVELOPES * FAULTS
 SMALLEST_FFT = 256
@@ -67,8 +74,12 @@ def from_envelopes(
 def from_envelope_spectra(
     spectra: Matrix, fs: float, kinematics: Floats, scratch: Floats, out: Floats
 ) -> None:
-    """`kinematics` is rpm, bpfi, bpfo and bsf. Features that need a NaN among them become NaN."""
+    """`kinematics` is rpm, bpfi, bpfo and bsf. Features that need a NaN among them become NaN.
+
+    Once read, the first of the `spectra` is overwritten with the sum of both.
+    """
     lines = scratch[: len(spectra[0]) // 2]
+    both = spectra[0][: len(lines)]
     size = 4 * (len(lines) - 1)
     shaft = kinematics[0] / 60.0 / fs * 2.0 * size
     for column in range(ORDERS_AT, ROBUST_FEATURES):
@@ -79,12 +90,21 @@ def from_envelope_spectra(
             lines[line] += 1e-12
         rhythm_at = IMPACTS_AT + 2 * SUBBANDS + 2 * kind
         rhythm_features(lines[FIRST_RHYTHM_LINE : size // 16], out[rhythm_at:])
+        gain = 1.0 / mean_of(lines[FIRST_RHYTHM_LINE : size // 16])
+        for line in range(len(lines)):
+            both[line] = gain * lines[line] + (both[line] if kind > 0 else 0.0)
         if shaft > 0.0:
             floor = noise_floor(lines, shaft)
-            order_features(lines, shaft, floor, out[ORDERS_AT + kind * ORDER_STEPS :])
+            at = ORDERS_AT + kind * ORDER_STEPS
+            ladder_features(
+                lines, FIRST_ORDER * shaft, ORDER_STEP, floor, out[at : at + ORDER_STEPS]
+            )
             if kinematics[1] > 0.0 and kinematics[2] > 0.0 and kinematics[3] > 0.0:
                 at = FAULTS_AT + kind * FAULTS
                 out[at] = fault_feature(lines, kinematics[1] * shaft, floor)
                 out[at + 1] = fault_feature(lines, kinematics[2] * shaft, floor)
                 # A fault on a ball strikes both races in each turn of the ball.
                 out[at + 2] = fault_feature(lines, 2.0 * kinematics[3] * shaft, floor)
+    first = FIRST_BEAT * main_beat(both, size // 16)
+    floor = noise_floor(both, size / 128.0)  # up to a sixteenth of the sampling rate
+    ladder_features(both, first, BEAT_STEP, floor, out[BEATS_AT:ORDERS_AT])
