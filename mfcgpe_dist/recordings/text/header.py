@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mfcgpe_dist.recordings.text.cells import ALIGNED, DELIMITERS, Dialect, Kind, trimmed
-from mfcgpe_dist.recordings.text.layout import Layout
+from mfcgpe_dist.recordings.text.layout import Layout, is_numbering
 from mfcgpe_dist.recordings.units import canonical_unit, size_in
 
 _HEADER_LINES = 30
@@ -19,14 +19,17 @@ def column_titles(layout: Layout, lines: list[str]) -> tuple[list[str], list[str
     """Each column's title ("" where it has none) and the unit given apart from the title."""
     titles: list[str] | None = None
     units: list[str | None] = [None] * layout.width
-    unit_row = None
+    unit_row = numbered = None
     for cells in _header_rows(layout, lines):
         found = [canonical_unit(cell) for cell in cells]
         if unit_row is None and _is_unit_row(layout, cells, found):
             unit_row, units = cells, found
         elif _names_columns(layout, cells) and (titles is None or _repeats(layout, titles)):
             titles = cells
-    if titles is None and unit_row and not all(units[at] for at in layout.columns):
+        elif titles is None and (is_numbering(cells) or cells[1:] and is_numbering(cells[1:])):
+            numbered = cells
+    titles = titles or numbered
+    if titles is None and unit_row and not _repeats(layout, unit_row):
         titles, units = unit_row, [None] * layout.width
     stated = (canonical_unit(m[1]) for line in lines if (m := _UNIT_LINE.match(line[:200])))
     for_all = {unit for unit in stated if unit and not size_in(unit, "time")}
@@ -61,9 +64,9 @@ def _is_unit_row(layout: Layout, cells: list[str], units: list[str | None]) -> b
     known = [units[at] for at in layout.columns if units[at]]
     if not known or any(len(cells[at]) > 14 for at in layout.columns):
         return False
-    # H, V and A name directions; "Time, g" is a row of names.
-    others = [cells[at] for at in layout.columns if not units[at]]
-    return not (set(known) <= {"V", "h", "m"} and any(c.isalpha() and len(c) == 1 for c in others))
+    # H, V and A name directions, not hours, volts and amperes.
+    letters = {cells[at] for at in layout.columns} & set("HAXYZRTt")
+    return not (set(known) <= {"V", "h"} and letters)
 
 
 def _names_columns(layout: Layout, cells: list[str]) -> bool:

@@ -3,13 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import HEAD
 from mfcgpe_dist.recordings.rates import rates_in_text
-from mfcgpe_dist.recordings.text.cells import Dialect, Kind, best_dialect, resolve_commas, trimmed
+from mfcgpe_dist.recordings.text.cells import (
+    ALIGNED,
+    Dialect,
+    Kind,
+    best_dialect,
+    resolve_commas,
+    trimmed,
+)
 
 # So few rows of numbers between lines of words are part of a title or a footer.
 _STRAY_ROWS = 3
@@ -22,12 +29,13 @@ class Layout:
     dialect: Dialect
     columns: dict[int, Kind]  # those that hold numbers or timestamps, counted from 0
     width: int
+    named: int = 0  # how many columns the header has: some may be filled in a few rows only
 
     def is_data(self, line: str, *, whole: bool = True) -> bool:
         """Whether a line is a row of the block, even a damaged one."""
         cells = self.dialect.split(line)
         kinds = [self.dialect.kind(cells[at]) for at in self.columns if at < len(cells)]
-        if not kinds or whole and len(kinds) < len(self.columns) or self.overflows(cells):
+        if not kinds or whole and len(kinds) < len(self.columns):
             return False
         if kinds[0] is next(iter(self.columns.values())):
             return True
@@ -48,7 +56,11 @@ class Layout:
 
     def overflows(self, cells: list[str]) -> bool:
         """A remark beside a row is harmless; a number there means that its cells have shifted."""
-        return len(cells) > self.width and self.dialect.kind(cells[self.width]) is Kind.NUMBER
+        return len(cells) > self.room and self.dialect.kind(cells[self.room]) is Kind.NUMBER
+
+    @property
+    def room(self) -> int:
+        return max(self.width, self.named)
 
     def lines_outside(self, lines: Iterable[str], *, whole: bool) -> int | None:
         """How many lines come before the block, reading from either end."""
@@ -117,15 +129,18 @@ def _block(dialect: Dialect, lines: list[str], sample: list[str]) -> tuple[Layou
     start = layout.lines_outside(lines, whole=True)
     if start is None:
         return None
-    if _is_numbered_header(layout, lines[start : start + _SETTLED_ROWS]):
+    if _is_numbered_header(layout, lines[start : start + HEAD]):
         start += 1
     _check_nothing_above(layout, lines[:start])
-    return layout, start
+    header = dialect.split(lines[start - 1]) if start and dialect.delimiter != ALIGNED else []
+    return replace(layout, named=len(trimmed(header))), start
 
 
 def _column_kind(dialect: Dialect, cells: Sequence[str]) -> Kind | None:
     """A column of spoiled numbers stays a channel, or another would be chosen in its place."""
     kinds = Counter(dialect.kind(cell) for cell in cells if cell)
+    if kinds.total() < min(3, len(cells) / 2):  # a note beside the first rows
+        return None
     spoiled = {cell for cell in cells if re.fullmatch(r"\W?\W?\d+[.,]\d+\D{0,7}", cell)}
     if 2 * kinds[Kind.STAMP] > kinds.total():
         return Kind.STAMP
@@ -135,15 +150,19 @@ def _column_kind(dialect: Dialect, cells: Sequence[str]) -> Kind | None:
 
 def _is_numbered_header(layout: Layout, lines: list[str]) -> bool:
     """A data frame with no names of its own is saved under 0, 1, 2."""
-    cells = trimmed(layout.dialect.split(lines[0]))
-    if len(cells) < 2 or len(lines) < 2:
-        return False
-    names = cells if cells[0] else cells[1:]
-    if not any(names == [str(first + n) for n in range(len(names))] for first in (0, 1)):
-        return False
+    cells, decimal = trimmed(layout.dialect.split(lines[0])), layout.dialect.decimal
     if not cells[0]:
-        return 0 in layout.columns
-    return len(cells) > 2 or layout.dialect.decimal in layout.dialect.split(lines[1])[0]
+        return 0 in layout.columns and is_numbering(cells[1:])
+    if len(cells) > 2:
+        return is_numbering(cells)
+    # So short a row could be values, unless all the others have decimals.
+    firsts = [layout.dialect.split(line)[0] for line in lines[1:] if line.strip()]
+    fractions = sum(decimal in cell or "e" in cell.lower() for cell in firsts)
+    return cells[0] == "0" and is_numbering(cells) and fractions == len(firsts) > _SETTLED_ROWS
+
+
+def is_numbering(cells: list[str]) -> bool:
+    return any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
 
 
 def _check_nothing_above(layout: Layout, lines: list[str]) -> None:

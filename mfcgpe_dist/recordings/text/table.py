@@ -122,7 +122,7 @@ class _Table:
         first = self.dialect.split(block[: block.find("\n")])
         if len(first) < self.layout.width or self.layout.overflows(first):
             return None
-        spare = [str(self.layout.width)] if len(first) > self.layout.width else []
+        spare = [str(self.layout.room)] if len(first) > self.layout.room else []
         types = {str(at): self._arrow_type(at, first[at]) for at in columns}
         content = block.encode(errors="replace")
         try:
