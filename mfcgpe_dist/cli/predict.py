@@ -59,6 +59,10 @@ def diagnoses_document(found: Diagnoses) -> dict[str, Any]:
     }
 
 
+def trust(reason: str | None) -> str:
+    return f"UNFAMILIAR: {reason}" if reason else "familiar"
+
+
 def print_verdicts(recordings: list[Diagnosis], relative_to: Path | None = None) -> None:
     rows = []
     for each in recordings:
@@ -70,7 +74,7 @@ def print_verdicts(recordings: list[Diagnosis], relative_to: Path | None = None)
                 verdict.label,
                 percent(verdict.confidence, 0),
                 f"{each.windows.count(verdict.label)}/{len(each.windows)}",
-                f"UNFAMILIAR: {verdict.reason}" if verdict.unfamiliar else "familiar",
+                trust(verdict.reason),
                 ", ".join(f"{v.name} {percent(v.share, 0)}" for v in loudest if v.share >= 0.05),
             )
         )

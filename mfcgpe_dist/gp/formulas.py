@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mfcgpe_dist.gp.operators import FC2, FCM_VECTOR, FEATURE, FIRST_INPUT, MUL, OPERATORS, VECTOR
+from mfcgpe_dist.gp.operators import FCM_VECTOR, FEATURE, FIRST_INPUT, MUL, OPERATORS, VECTOR
 
 
 class Node(NamedTuple):
@@ -44,19 +44,6 @@ def _next_node(remaining: Iterator[int]) -> Node:
     if tuple(child.output for child in children) != operator.inputs:
         raise ValueError(f"{operator.name} has an input of the wrong type")
     return Node(int(code), children)
-
-
-def without_feature(node: Node, index: int) -> Node:
-    """The tree less its constructed feature number `index`. It must have at least two."""
-    left, right = node.children
-    on_left = len(left.features())
-    kept, cut, within = (right, left, index) if index < on_left else (left, right, index - on_left)
-    if cut.output == FEATURE:
-        return kept
-    cut = without_feature(cut, within)
-    pair = (cut, kept) if index < on_left else (kept, cut)
-    first, second = sorted(pair, key=lambda child: child.output == FEATURE)
-    return Node(FC2 + (first.output == VECTOR) + (second.output == VECTOR), (first, second))
 
 
 def formula(node: Node, names: Sequence[str]) -> str:

@@ -1,14 +1,18 @@
 """From a finished search to one tree a view."""
 
+from collections.abc import Iterator
+
 from deap import base, gp, tools
 
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.fitness.objective import WORST, Objective
+from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.gp.breeding import Trees, ranking
-from mfcgpe_dist.gp.formulas import Node, parse, without_feature
 from mfcgpe_dist.gp.grammar import Grammar
+from mfcgpe_dist.gp.pruning import simpler_trees
 from mfcgpe_dist.islands.island import Island
 from mfcgpe_dist.islands.problem import Problem
+
+_NEGLIGIBLE = 0.001  # of fitness: a tenth of what one of 50 training windows is worth
 
 
 class _FitterThenSmaller(base.Fitness):
@@ -18,7 +22,7 @@ class _FitterThenSmaller(base.Fitness):
 def champion(
     problem: Problem, view: int, grammar: Grammar, islands: list[Island]
 ) -> tuple[list[int], float]:
-    """The best tree of a view's islands, less the features that add nothing, and its fitness."""
+    """The best tree of a view's islands, less the parts that add nothing, and its fitness."""
     entrants = [_best_of(island, grammar) for island in islands if island.view == view]
     (best,) = tools.selBest(entrants, 1)
     fitness = best.fitness.values[0]
@@ -27,22 +31,24 @@ def champion(
             f"No tree of the view {problem.views[view].name!r} has a finite fitness. Check that "
             "its features vary, and that a fitness function of your own returns a number."
         )
-    root = parse(best.codes)
-    while len(root.features()) > 1:
-        smaller, its_fitness = drop_weakest(problem, problem.views[view].objective, root)
-        if its_fitness < fitness:
+    tree, lowest = best.codes, fitness - _NEGLIGIBLE
+    for simpler, its_fitness in simplifications(problem, view, tree):
+        if its_fitness < lowest:
             break
-        root, fitness = smaller, its_fitness
-    return root.codes(), fitness
+        tree, fitness = simpler, its_fitness
+    return tree, fitness
 
 
-def drop_weakest(problem: Problem, objective: Objective, root: Node) -> tuple[Node, float]:
-    """The fittest of the trees that lack one constructed feature, and its fitness."""
-    candidates = [without_feature(root, index) for index in range(len(root.features()))]
-    trees = Trees.of([candidate.codes() for candidate in candidates])
-    fitness = problem.fitness(objective.score(trees), trees.lengths)
-    best = ranking(trees.lengths, fitness)[0]
-    return candidates[best], float(fitness[best])
+def simplifications(
+    problem: Problem, view: int, tree: list[int]
+) -> Iterator[tuple[list[int], float]]:
+    """Ever smaller trees, each the fittest of those one step simpler than the last."""
+    while candidates := list(simpler_trees(tree)):
+        trees = Trees.of(candidates)
+        fitness = problem.fitness(problem.views[view].objective.score(trees), trees.lengths)
+        best = ranking(trees.lengths, fitness)[0]
+        tree = candidates[best]
+        yield tree, float(fitness[best])
 
 
 def _best_of(island: Island, grammar: Grammar) -> gp.PrimitiveTree:

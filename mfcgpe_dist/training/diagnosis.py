@@ -1,7 +1,10 @@
 """Verdicts on recordings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Frame, Label, Model
@@ -18,6 +21,7 @@ class Diagnosis:
     source: Source
     verdict: Verdict
     windows: list[Label | None]  # None for a flat window
+    detail: Any = None
 
 
 @dataclass(frozen=True)
@@ -42,18 +46,25 @@ def frame_of(model: Model) -> Frame:
     return model.frame
 
 
-def diagnose(model: Model, sources: list[Source], tick: Tick | None = None) -> Diagnoses:
+def diagnose(
+    model: Model,
+    sources: list[Source],
+    tick: Tick | None = None,
+    detail: Callable[[Matrix], Any] | None = None,
+) -> Diagnoses:
+    """`detail` makes more of a recording's feature table, before that is let go."""
     frame, ensemble = frame_of(model), Ensemble(model)
 
     def one(source: Source) -> Diagnosis:
         windows = windows_of(read_recording(source), frame)
-        judgement = ensemble.judge(windows.features(model.settings.preset))
+        table = windows.features(model.settings.preset)
+        judgement = ensemble.judge(table)
         labels: list[Label | None] = [None] * len(windows.samples)
         for position, label in zip(
             windows.usable.tolist(), judgement.classes.tolist(), strict=True
         ):
             labels[position] = model.labels[label]
-        return Diagnosis(source, verdict_on(judgement, model), labels)
+        return Diagnosis(source, verdict_on(judgement, model), labels, detail and detail(table))
 
     results = each_file(one, sources, [source.path for source in sources], tick)
     found = Diagnoses([], [], [])

@@ -6,7 +6,7 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.model.model import Frame, Origin
+from mfcgpe_dist.model.model import Frame, Model, Origin
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,14 @@ class Examples:
             None if self.copies is None else self.copies[rows],
             None if self.groups is None else self.groups[rows],
         )
+
+
+def examples_of(model: Model) -> Examples:
+    """The examples that a model was fitted on."""
+    labels = np.array(model.labels)[model.classes]
+    views = {view.name: view.columns for view in model.views}
+    copies = getattr(model, "copies", None)
+    return Examples(model.table, labels, model.features, views, model.frame, model.origins, copies)
 
 
 def check_classes(labels: np.ndarray) -> None:

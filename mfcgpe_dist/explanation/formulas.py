@@ -1,0 +1,99 @@
+"""What each view's formulas read, and which classes they tell apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Ints, Matrix
+from mfcgpe_dist.features.catalog import features_of
+from mfcgpe_dist.gp.operators import FIRST_INPUT
+from mfcgpe_dist.model.ensemble import evolved_features
+from mfcgpe_dist.model.model import Label, Model, View
+
+_OPERATOR_MEANINGS = {
+    "div": ("div(a, b)", "a / b, or 0 where b is 0"),
+    "sqrt": ("sqrt(a)", "the square root of the size of a"),
+    "log": ("log(a)", "the natural logarithm of the size of a, or 0 where a is 0"),
+}
+_SHUFFLES = 8
+
+
+@dataclass(frozen=True)
+class ViewExplanation:
+    name: str
+    formulas: list[str]
+    nodes: int
+    fitness: float
+    # For each formula: groups of classes whose training values do not overlap, lowest first.
+    separates: list[list[list[Label]]]
+    # Each input's share in moving the formulas' values, largest first.
+    importance: dict[str, float]
+
+
+def explain_views(model: Model) -> list[ViewExplanation]:
+    explanations = []
+    for view, formulas in zip(model.views, model.formulas().values(), strict=True):
+        rows = rows_with(view, model)
+        table, classes = model.table[rows], np.array(model.classes)[rows]
+        points = evolved_features(view, table)
+        separates = [_groups(values, classes, model.labels) for values in points.T]
+        importance = _importance(view, table, points, model.features)
+        explanations.append(
+            ViewExplanation(
+                view.name, formulas, len(view.tree), view.fitness, separates, importance
+            )
+        )
+    return explanations
+
+
+def rows_with(view: View, model: Model) -> Ints:
+    """The training windows for which the view could be computed."""
+    return np.flatnonzero(~np.isnan(model.table[:, view.columns]).any(axis=1))
+
+
+def glossary(model: Model) -> dict[str, str]:
+    """The meaning of each feature and protected operator in the formulas."""
+    used = {model.features[column] for view in model.views for column in _inputs(view)}
+    unit = (model.frame and model.frame.unit) or "signal unit"
+    entries = {
+        feature.name: f"{feature.meaning} ({feature.code}"
+        + (f", in {feature.unit.replace('u', unit)})" if feature.unit else ")")
+        for feature in (features_of(model.settings.preset) if model.frame else ())
+        if feature.name in used
+    }
+    nodes = {node for view in model.views for node in view.tree}
+    return entries | dict(entry for name, entry in _OPERATOR_MEANINGS.items() if name in nodes)
+
+
+def _inputs(view: View) -> list[int]:
+    return sorted({view.columns[c - FIRST_INPUT] for c in view.codes() if c >= FIRST_INPUT})
+
+
+def _groups(values: Floats, classes: Ints, labels: list[Label]) -> list[list[Label]]:
+    spans = sorted(
+        (values[classes == c].min(), values[classes == c].max(), c) for c in np.unique(classes)
+    )
+    groups: list[list[Label]] = []
+    reached = -np.inf
+    for low, high, label in spans:
+        if low > reached:
+            groups.append([])
+        groups[-1].append(labels[label])
+        reached = max(reached, high)
+    return groups
+
+
+def _importance(view: View, table: Matrix, points: Matrix, names: list[str]) -> dict[str, float]:
+    """Permutation importance: how far the KNN's coordinates move when one input is shuffled."""
+    generator = np.random.default_rng(0)
+    repeated, before = np.tile(table, (_SHUFFLES, 1)), np.tile(points, (_SHUFFLES, 1))
+    order = generator.permutation(len(repeated))
+    moves = {}
+    for column in _inputs(view):
+        shuffled = repeated.copy()
+        shuffled[:, column] = repeated[order, column]
+        # Clipped, or one division by almost nothing would outweigh all else.
+        after = np.clip(evolved_features(view, shuffled), points.min(axis=0), points.max(axis=0))
+        moves[names[column]] = float(np.nanmean(np.square(after - before)))
+    total = sum(moves.values()) or 1.0
+    return {name: moves[name] / total for name in sorted(moves, key=lambda name: -moves[name])}
