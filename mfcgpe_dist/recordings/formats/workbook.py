@@ -39,10 +39,14 @@ def channels(path: Path, encoding: str) -> list[Channel]:
 def sheets(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
     """Each sheet that is not empty, with its cells as text."""
     _check_size(path)
-    with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+    with (
+        path.open("rb") as stream,
+        CalamineWorkbook.from_filelike(stream) as book,
+    ):
         for sheet in book.sheets_metadata:
             if sheet.typ == SheetTypeEnum.WorkSheet:
-                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                rows = cells.to_python(skip_empty_area=False)
                 if rows:
                     yield sheet.name, [[_text(cell) for cell in row] for row in rows]
 

@@ -151,12 +151,12 @@ def _column_kind(dialect: Dialect, cells: Sequence[str]) -> Kind | None:
 def _is_numbered_header(layout: Layout, lines: list[str]) -> bool:
     """A data frame with no names of its own is saved under 0, 1, 2."""
     cells, decimal = trimmed(layout.dialect.split(lines[0])), layout.dialect.decimal
-    if not cells[0]:
-        return 0 in layout.columns and is_numbering(cells[1:])
+    if not cells or not cells[0]:
+        return 0 in layout.columns and len(cells) > 1 and is_numbering(cells[1:])
     if len(cells) > 2:
         return is_numbering(cells)
     # So short a row could be values, unless all the others have decimals.
-    firsts = [layout.dialect.split(line)[0] for line in lines[1:] if line.strip()]
+    firsts = [(layout.dialect.split(line) or [""])[0] for line in lines[1:] if line.strip()]
     fractions = sum(decimal in cell or "e" in cell.lower() for cell in firsts)
     return cells[0] == "0" and is_numbering(cells) and fractions == len(firsts) > _SETTLED_ROWS
 
