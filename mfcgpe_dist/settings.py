@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from mfcgpe_dist.errors import InputError
 
-DEFAULT_PRESET = "paper"
+DEFAULT_PRESET = "robust"
 MAX_NODES = 255
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -57,7 +57,12 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
-    "robust": {"size_penalty": 0.0002, "max_per_class": 100},
+    "robust": {
+        "size_penalty": 0.002,
+        "max_nodes": 41,
+        "max_initial_depth": 4,
+        "max_per_class": 100,
+    },
 }
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from mfcgpe_dist.features.catalog import features_of
 from mfcgpe_dist.features.windows import check_window
 from mfcgpe_dist.gp.operators import CODES, MAX_INPUTS
+from mfcgpe_dist.model.exemplars import view_samples
 from mfcgpe_dist.model.model import Model, Scaling, View
 
 
@@ -12,6 +13,9 @@ def check_model(model: Model) -> None:
     """Raise ValueError with the first inconsistency."""
     rows = len(model.classes)
     _require(model.table.shape == (rows, len(model.features)), "the table has the wrong shape")
+    if model.copies is not None:
+        _require(model.copies.shape[::2] == model.table.shape, "the copies have the wrong shape")
+        _require(model.copies.ndim == 3, "the copies have the wrong shape")
     _require(len(model.features) <= MAX_INPUTS, "there are too many features")
     _require(len(set(model.labels)) == len(model.labels), "a label is repeated")
     _require(set(model.classes) == set(range(len(model.labels))), "classes and labels differ")
@@ -24,15 +28,21 @@ def check_model(model: Model) -> None:
         expected = [feature.name for feature in features_of(model.settings.preset)]
         _require(model.features == expected, "the features are not those of its preset")
     for view in model.views:
-        _check_view(view, model.table)
+        _check_view(view, model)
     for curve in model.curves:
         whole = len(curve.generations) == len(curve.best) == len(curve.mean)
         _require(whole and curve.view in names, "a convergence curve is broken")
 
 
-def _check_view(view: View, table: np.ndarray) -> None:
-    _require(max(view.columns) < table.shape[1], "a view names a column that is not there")
-    _require(np.isfinite(table[:, view.columns]).all(), "a training value is missing")
+def _check_view(view: View, model: Model) -> None:
+    _require(max(view.columns) < len(model.features), "a view names a column that is not there")
+    samples, classes = view_samples(
+        model.table, model.copies, np.array(model.classes), view.columns
+    )
+    whole = np.isfinite(samples).all() and len(set(classes)) == len(model.labels)
+    _require(whole, "a training value is missing")
+    sound = view.limits.shape == (len(model.labels),) and (view.limits > 0).all()
+    _require(sound, "a view's limits are broken")
     for node in view.tree:
         known = node in CODES if isinstance(node, str) else node < len(view.columns)
         _require(known, "a tree has an unknown node")

@@ -1,27 +1,27 @@
 """A model made ready to judge windows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
 from mfcgpe_dist.gp.operators import FIRST_INPUT
 from mfcgpe_dist.gp.running import construct
-from mfcgpe_dist.model.model import Model, Scaling, View
-from mfcgpe_dist.model.vote import FAMILIAR, RECORD, judge
+from mfcgpe_dist.model.exemplars import constructed, exemplars, scaled, view_samples
+from mfcgpe_dist.model.model import Model, View
+from mfcgpe_dist.model.roles import BAND_ROLE, FAULT_ROLE, role_of
+from mfcgpe_dist.model.vote import FAMILIAR, HEADER, RECORD, judge
 
 _TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
 class Judgement:
-    votes: np.ndarray  # window, view, class; a window's votes add up to 1
+    evidence: np.ndarray  # window, view, class; only differences between classes count
+    probabilities: Matrix  # window, class
     strangeness: Matrix  # window, view; above 1 is unlike the training windows, NaN is no view
     standing: Ints  # each window's vote.FAMILIAR, UNKNOWN or OTHER_MACHINE
-
-    @property
-    def probabilities(self) -> Matrix:
-        return self.votes.sum(axis=1)
 
     @property
     def classes(self) -> Ints:
@@ -32,66 +32,91 @@ class Judgement:
         return self.standing != FAMILIAR
 
 
-def scaled(values: Matrix, scaling: Scaling) -> Matrix:
-    return np.where(scaling.gain == 0, 0.0, (values - scaling.offset) * scaling.gain)
-
-
 def evolved_features(view: View, table: Matrix) -> Matrix:
     """The view's constructed features of each row, scaled as its KNN sees them."""
     return scaled(construct(np.array(view.codes()), table[:, view.columns]), view.evolved)
 
 
 class Ensemble:
-    """`plan` and `numbers` are the packed arrays that `vote.judge` reads."""
+    """`constants` and `buffers` hold the arguments of `vote.judge`, by name and in order."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.classes = np.array(model.classes, np.int64)
-        self.longest_program = max(max(len(view.tree), len(view.columns)) for view in model.views)
-        self.plan, self.numbers = _pack(model)
+        plan, numbers, self._most_exemplars = _pack(model)
+        k = model.settings.neighbours if model.settings.preset == "paper" else 0
+        self.constants: dict[str, Any] = {"plan": plan, "numbers": numbers, "k": k}
+
+    def buffers(self) -> dict[str, np.ndarray]:
+        """Scratch and outputs for one window."""
+        views, labels = self.model.views, len(self.model.labels)
+        longest_program = max(max(len(view.tree), len(view.columns)) for view in views)
+        return {
+            "work": np.zeros((len(self.model.features) + longest_program, 1)),
+            "stack": np.zeros(longest_program, np.int64),
+            "distances": np.zeros(self._most_exemplars),
+            "nearest": np.zeros(labels),
+            "evidence": np.zeros((len(views), labels)),
+            "probabilities": np.zeros(labels),
+            "strangeness": np.zeros(len(views)),
+        }
 
     def judge(self, table: Matrix) -> Judgement:
-        model = self.model
-        votes = np.empty((len(table), len(model.views), len(model.labels)))
-        strangeness = np.empty(votes.shape[:2])
+        buffers = self.buffers()
+        outputs = {
+            name: np.empty((len(table), *buffers.pop(name).shape))
+            for name in ("evidence", "probabilities", "strangeness")
+        }
         standing = np.empty(len(table), np.int64)
-        _judge_rows(
-            np.require(table, np.float64, ["C", "W"]),
-            self.plan,
-            self.numbers,
-            self.classes,
-            model.settings.neighbours,
-            np.empty((len(model.features) + self.longest_program, 1)),
-            np.empty(self.longest_program, np.int64),
-            np.empty(len(self.classes)),
-            votes,
-            strangeness,
-            standing,
-        )
-        votes /= votes.sum(axis=(1, 2), keepdims=True)
-        return Judgement(votes, strangeness, standing)
+        # Unpickled arrays can be read-only, for which numba would compile again.
+        plan, numbers = (np.require(self.constants[n], None, "W") for n in ("plan", "numbers"))
+        rows, k = np.require(table, np.float64, ["C", "W"]), self.constants["k"]
+        _judge_rows(rows, plan, numbers, k, **buffers, **outputs, standing=standing)
+        return Judgement(**outputs, standing=standing)
 
 
-def _pack(model: Model) -> tuple[Ints, Floats]:
+def _pack(model: Model) -> tuple[Ints, Floats, int]:
+    header, numbers = _header(model)
     records: list[int] = []
-    programs: list[int] = []
-    numbers: list[Floats] = []
-    ranks = np.argsort(np.argsort([-view.fitness for view in model.views], kind="stable"))
-    for view, rank in zip(model.views, ranks, strict=True):
+    lists: list[int] = []
+    most = 0
+    for view, boost in zip(model.views, _tie_breaks(model), strict=True):
         inputs = [FIRST_INPUT + column for column in view.columns]
         tree = [code if code < FIRST_INPUT else inputs[code - FIRST_INPUT] for code in view.codes()]
-        for program, scaling, points in (
-            (inputs, view.plain, scaled(model.table[:, view.columns], view.plain)),
-            (tree, view.evolved, evolved_features(view, model.table)),
+        samples, classes = view_samples(
+            model.table, model.copies, np.array(model.classes), view.columns
+        )
+        for program, voter, values in (
+            (inputs, view.plain, samples),
+            (tree, view.evolved, constructed(view.codes(), samples)),
         ):
-            start = RECORD * len(model.views) + len(programs)
-            records += [start, start + len(program), sum(map(len, numbers))]
-            programs += program
-            numbers += [scaling.offset, scaling.gain, points.T.ravel()]
+            points, owners = exemplars(scaled(values, voter), classes, voter.exemplars)
+            start = HEADER + RECORD * len(model.views) + len(lists)
+            stop = start + len(program)
+            records += [start, stop, stop + len(owners), sum(map(len, numbers))]
+            lists += program + owners.tolist()
+            strength = np.array([boost * voter.weight, voter.reach])
+            numbers += [strength, voter.offset, voter.gain, points.T.ravel()]
+            most = max(most, len(owners))
         records.append(sum(map(len, numbers)))
-        # When the views disagree evenly, the fittest one decides.
-        numbers.append(np.array([1 + _TIE_BREAK / 2.0**rank, view.reach]))
-    return np.array(records + programs, np.int64), np.concatenate(numbers)
+        numbers.append(view.limits)
+    return np.array(header + records + lists, np.int64), np.concatenate(numbers), most
+
+
+def _header(model: Model) -> tuple[list[int], list[Floats]]:
+    roles = [role_of(view.columns, model.settings.preset, model.frame) for view in model.views]
+    if BAND_ROLE not in roles:
+        return [-1, -1, 0, 0], []
+    bands = roles.index(BAND_ROLE)
+    faults = roles.index(FAULT_ROLE) if FAULT_ROLE in roles else -1
+    column, classes = model.features.index("level"), np.array(model.classes)
+    levels = [model.table[classes == label, column] for label in range(len(model.labels))]
+    return [bands, faults, column, 0], [np.ravel([(own.min(), own.max()) for own in levels])]
+
+
+def _tie_breaks(model: Model) -> Floats:
+    """When the views disagree evenly, the fittest one decides."""
+    ranks = np.argsort(np.argsort([-view.fitness for view in model.views], kind="stable"))
+    return 1 + _TIE_BREAK / 2.0**ranks
 
 
 @kernel
@@ -99,12 +124,13 @@ def _judge_rows(
     table: Matrix,
     plan: Ints,
     numbers: Floats,
-    classes: Ints,
     k: int,
     work: Matrix,
     stack: Ints,
     distances: Floats,
-    votes: np.ndarray,
+    nearest: Floats,
+    evidence: np.ndarray,
+    probabilities: Matrix,
     strangeness: Matrix,
     standing: Ints,
 ) -> None:
@@ -113,11 +139,12 @@ def _judge_rows(
             table[row],
             plan,
             numbers,
-            classes,
             k,
             work,
             stack,
             distances,
-            votes[row],
+            nearest,
+            evidence[row],
+            probabilities[row],
             strangeness[row],
         )

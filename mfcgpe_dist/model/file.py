@@ -76,8 +76,14 @@ def _array(kind: type, value: Any) -> np.ndarray:
         raise ValueError("a number is too large") from error
 
 
+def _canonical_bytes(array: np.ndarray) -> bytes:
+    """One spelling for zero and one for NaN, whose signs JSON does not keep."""
+    return np.where(np.isnan(array), np.nan, array + 0.0).astype("<f8").tobytes()
+
+
 def _checksum(model: Model) -> str:
     """Covers the values that decide a verdict and not their spelling, so reformatting is safe."""
-    decisive = (model.frame, model.views, model.table, model.classes, model.settings.neighbours)
-    packed = msgspec.msgpack.encode(decisive, enc_hook=lambda array: (array + 0.0).tolist())
+    rule = (model.settings.preset, model.settings.neighbours)
+    decisive = (model.frame, model.views, model.table, model.copies, model.classes, rule)
+    packed = msgspec.msgpack.encode(decisive, enc_hook=_canonical_bytes)
     return hashlib.sha256(packed).hexdigest()[:16]

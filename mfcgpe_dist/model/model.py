@@ -1,7 +1,7 @@
 """A fitted model, as the plain data that its file holds."""
 
 import hashlib
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from mfcgpe_dist.settings import MAX_NODES, SearchSettings
 
 Label = str | int | float | bool
 Positive = Annotated[float, Meta(gt=0)]
+Exemplars = Literal["windows", "smoothed", "copies"]
 Index = Annotated[int, Meta(ge=0, le=2**31)]
 
 
@@ -55,16 +56,24 @@ class Scaling(_Record, frozen=True):
     gain: np.ndarray
 
 
+class Voter(Scaling, frozen=True):
+    """A KNN. Its weight falls once the squared distance to its nearest exemplar passes `reach`."""
+
+    weight: Annotated[float, Meta(ge=0)]
+    reach: Positive
+    exemplars: Exemplars
+
+
 class View(_Record, frozen=True):
     name: str
     columns: Annotated[list[Index], Meta(min_length=1)]
     # In prefix order: an operator's name, or a position in `columns`.
     tree: Annotated[list[str | Index], Meta(min_length=1, max_length=MAX_NODES)]
     fitness: float
-    evolved: Scaling
-    plain: Scaling
-    # The distance to the nearest training window, in plain features, up to which one is familiar.
-    reach: Positive
+    evolved: Voter
+    plain: Voter
+    # For each class, the squared distance in plain features up to which a window is familiar.
+    limits: np.ndarray
 
     def codes(self) -> list[int]:
         return [CODES[node] if isinstance(node, str) else FIRST_INPUT + node for node in self.tree]
@@ -91,6 +100,7 @@ class Model(_Record, frozen=True):
     labels: Annotated[list[Label], Meta(min_length=2)]
     views: Annotated[list[View], Meta(min_length=1)]
     table: np.ndarray  # the training windows' features, sorted by class
+    copies: np.ndarray | None  # those of their altered copies, as (row, copy, feature)
     classes: list[Index]  # each row's position in `labels`
     origins: list[Origin]  # one a row, or none
     curves: list[Curve]

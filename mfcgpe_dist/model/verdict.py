@@ -19,14 +19,14 @@ REASONS = {
 class ViewVote:
     name: str
     label: Label | None  # None when the view could not be computed
-    share: float
+    share: float  # of the vote: how far it puts its first choice ahead of its second
     strangeness: float | None  # above 1 is unlike the training windows
 
 
 @dataclass(frozen=True)
 class Verdict:
     label: Label
-    confidence: float  # the label's share of all the windows' votes
+    confidence: float  # the label's probability, averaged over the windows
     unfamiliar: bool
     reason: str | None
     probabilities: dict[str, float]
@@ -34,8 +34,11 @@ class Verdict:
 
 
 def verdict_on(judgement: Judgement, model: Model) -> Verdict:
-    votes = judgement.votes.mean(axis=0)
-    shares = votes.sum(axis=0)
+    shares = judgement.probabilities.mean(axis=0)
+    choices = judgement.evidence.mean(axis=0).argmax(axis=1)
+    ranked = np.sort(judgement.evidence, axis=2)
+    leads = (ranked[:, :, -1] - ranked[:, :, -2]).mean(axis=0)
+    leads /= leads.sum() or 1.0
     counts = np.bincount(judgement.standing, minlength=len(REASONS))
     unfamiliar = bool(2 * counts[FAMILIAR] < counts.sum())
     standing = UNKNOWN if counts[UNKNOWN] >= counts[OTHER_MACHINE] else OTHER_MACHINE
@@ -49,7 +52,9 @@ def verdict_on(judgement: Judgement, model: Model) -> Verdict:
         views=[
             ViewVote(view.name, None, 0.0, None)
             if np.isnan(strange)
-            else ViewVote(view.name, model.labels[vote.argmax()], float(vote.sum()), float(strange))
-            for view, vote, strange in zip(model.views, votes, strangeness, strict=True)
+            else ViewVote(view.name, model.labels[choice], float(lead), float(strange))
+            for view, choice, lead, strange in zip(
+                model.views, choices, leads, strangeness, strict=True
+            )
         ],
     )

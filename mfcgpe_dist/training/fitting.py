@@ -14,12 +14,15 @@ from mfcgpe_dist.fitness.custom import CustomFitness, FitnessFunction
 from mfcgpe_dist.fitness.folds import stratified_folds
 from mfcgpe_dist.fitness.objective import Objective
 from mfcgpe_dist.fitness.paper import PaperFitness
+from mfcgpe_dist.fitness.robust import RobustFitness
 from mfcgpe_dist.gp.grammar import Grammar
 from mfcgpe_dist.gp.operators import MAX_INPUTS
 from mfcgpe_dist.islands.problem import Problem, ViewProblem
 from mfcgpe_dist.islands.search import Callback, SearchResult
 from mfcgpe_dist.model.calibration import calibrate
+from mfcgpe_dist.model.exemplars import view_samples
 from mfcgpe_dist.model.model import Model
+from mfcgpe_dist.model.roles import role_of
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.training.champions import champion
 from mfcgpe_dist.training.curves import convergence_curves
@@ -56,7 +59,9 @@ def fit(
     for number, view in enumerate(problem.views):
         columns = examples.views[view.name]
         tree, score = champion(problem, number, Grammar(len(columns), settings), search.islands)
-        views.append(calibrate(view.name, columns, tree, score, examples.table, classes))
+        role = role_of(columns, settings.preset, examples.frame)
+        samples = view_samples(examples.table, examples.copies, classes, columns)
+        views.append(calibrate(view.name, columns, tree, score, role, *samples))
     model = Model(
         settings=settings,
         frame=examples.frame,
@@ -64,6 +69,7 @@ def fit(
         labels=labels.tolist(),
         views=views,
         table=examples.table,
+        copies=examples.copies,
         classes=classes.tolist(),
         origins=examples.origins,
         curves=convergence_curves(search.history, [view.name for view in views]),
@@ -76,29 +82,29 @@ def fit(
 def pose(
     examples: Examples, settings: SearchSettings, fitness: FitnessFunction | None = None
 ) -> Problem:
-    """The search for each view that every example has."""
+    """The search for each view that two examples of every class have."""
     check_classes(examples.labels)
     if len(examples.features) > MAX_INPUTS:
         raise InputError(f"A table may have at most {MAX_INPUTS:,} columns.")
-    classes = np.unique(examples.labels, return_inverse=True)[1]
-    folds = stratified_folds(classes, settings.folds, settings.seed)
-
-    def objective(columns: list[int]) -> Objective:
-        if fitness:
-            return CustomFitness(fitness, examples.table[:, columns], examples.labels)
-        return _objective(examples, columns, classes, folds, settings)
-
-    views = tuple(
-        ViewProblem(name, Grammar(len(columns), settings).rules(), objective(columns))
-        for name, columns in examples.views.items()
-        if not np.isnan(examples.table[:, columns]).any()
-    )
+    labels, classes = np.unique(examples.labels, return_inverse=True)
+    views = []
+    for name, columns in examples.views.items():
+        samples, known = view_samples(examples.table, examples.copies, classes, columns)
+        if np.bincount(known, minlength=len(labels)).min() < 2:
+            continue
+        objective = (
+            CustomFitness(fitness, samples[:, 0], labels[known])
+            if fitness
+            else _objective(samples, known, settings)
+        )
+        views.append(ViewProblem(name, Grammar(len(columns), settings).rules(), objective))
     if not views:
         raise InputError("No view can be computed. Give the shaft speed and the fault orders.")
-    return Problem(views, settings)
+    return Problem(tuple(views), settings)
 
 
-def _objective(
-    examples: Examples, columns: list[int], classes: Ints, folds: Ints, settings: SearchSettings
-) -> Objective:
-    return PaperFitness(examples.table[:, columns], classes, folds, settings.neighbours)
+def _objective(samples: np.ndarray, classes: Ints, settings: SearchSettings) -> Objective:
+    if settings.preset == "robust":
+        return RobustFitness(samples, classes)
+    folds = stratified_folds(classes, settings.folds, settings.seed)
+    return PaperFitness(samples[:, 0], classes, folds, settings.neighbours)
