@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.files import write_atomically
 from mfcgpe_dist.gp.grammar import Grammar
 from mfcgpe_dist.model.ensemble import Ensemble, Judgement, evolved_features
 from mfcgpe_dist.model.file import save_model
@@ -83,6 +84,12 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def save(self, path: str | PathLike) -> None:
         """Write the model file that `load_model` and the commands read."""
         save_model(self._standalone_model(), Path(path))
+
+    def export(self, path: str | PathLike, to: str) -> None:
+        """Write a standalone predictor, `to` "python" or "c", or the formulas, `to` "latex"."""
+        from mfcgpe_dist.export.exporting import export_model
+
+        write_atomically(Path(path), export_model(self._standalone_model(), to))
 
     @property
     def formulas_(self) -> dict[str, list[str]]:

@@ -1,0 +1,1 @@
+"""Standalone predictors and formulas, generated from the package's own source."""

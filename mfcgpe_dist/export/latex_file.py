@@ -1,0 +1,92 @@
+"""A model's formulas, with a glossary, as a LaTeX document."""
+
+from collections.abc import Sequence
+
+from mfcgpe_dist.export.literals import latex_text
+from mfcgpe_dist.export.rendering import render
+from mfcgpe_dist.features.catalog import Feature, features_of
+from mfcgpe_dist.gp.formulas import Node
+from mfcgpe_dist.gp.operators import ADD, DIV, FIRST_INPUT, LOG, MUL, OPERATORS, SUB
+from mfcgpe_dist.model.model import Model
+
+# A fraction, a root or a tall bracket cannot break across lines, so larger ones are written flat.
+_UNBROKEN_NODES = 15
+_SIGNS = {ADD: "+", SUB: "-", MUL: r"\cdot", DIV: r"\mathbin{/}"}
+_FUNCTIONS = {
+    "min": r"\min<({}>)",
+    "max": r"\max<({}>)",
+    "abs": r"<\lvert {}>\rvert",
+    "log": r"\ln<\lvert {}>\rvert",
+    "sqrt": r"<\lvert {}>\rvert^{{1/2}}",
+}
+
+
+def latex_file(model: Model) -> str:
+    features = _features(model)
+    symbols = [f"{feature.code[0]}_{{{feature.code[1:]}}}" for feature in features]
+    views, used = [], set()
+    for view in model.views:
+        own = [symbols[column] for column in view.columns]
+        formulas = [latex_formula(node, own) for node in view.root().features()]
+        views.append({"name": view.name, "formulas": formulas})
+        used |= {view.columns[code - FIRST_INPUT] for code in view.codes() if code >= FIRST_INPUT}
+    return render(
+        "formulas.tex.j2",
+        model,
+        {"latex": latex_text, "quoted": "``{}''".format, "unit": _unit},
+        views=views,
+        glossary=[(symbols[column], features[column]) for column in sorted(used)],
+        has_logarithm=any(LOG in view.codes() for view in model.views),
+    )
+
+
+def latex_formula(node: Node, symbols: Sequence[str]) -> str:
+    """One constructed feature, bracketed in the order in which the tree computes it."""
+    if not node.children:
+        return symbols[node.code - FIRST_INPUT]
+    parts = [latex_formula(child, symbols) for child in node.children]
+    if _is_fraction(node):
+        return rf"\frac{{{parts[0]}}}{{{parts[1]}}}"
+    if node.code not in _SIGNS:
+        return _sized(_FUNCTIONS[OPERATORS[node.code].name], node).format(
+            r",\allowbreak ".join(parts)
+        )
+    left, right = node.children
+    if _binding(left) < _binding(node):
+        parts[0] = _sized("<({}>)", left).format(parts[0])
+    if _binding(right) <= _binding(node):
+        parts[1] = _sized("<({}>)", right).format(parts[1])
+    return f" {_SIGNS[node.code]} ".join(parts)
+
+
+def _is_short(node: Node) -> bool:
+    return len(node.codes()) <= _UNBROKEN_NODES
+
+
+def _is_fraction(node: Node) -> bool:
+    return node.code == DIV and _is_short(node)
+
+
+def _binding(node: Node) -> int:
+    if node.code not in _SIGNS or _is_fraction(node):
+        return 3
+    return 1 if node.code in (ADD, SUB) else 2
+
+
+def _sized(pattern: str, node: Node) -> str:
+    """The pattern with the brackets that < and > mark grown to fit the node."""
+    left, right = (r"\left", r"\right") if _is_short(node) else (r"\bigl", r"\bigr")
+    return pattern.replace("<", left).replace(">", right)
+
+
+def _features(model: Model) -> Sequence[Feature]:
+    if model.frame:
+        return features_of(model.settings.preset)
+    return [Feature(f"x{column}", name, "") for column, name in enumerate(model.features)]
+
+
+def _unit(unit: str) -> str:
+    for sign, written in (("√u", r"\sqrt{u}"), ("^¾", "^{3/4}"), ("·", r"\cdot "), (" u", r"\ u")):
+        unit = unit.replace(sign, written)
+    powers = {ord(sign): f"^{power}" for power, sign in enumerate("²³⁴", 2)}
+    return rf"$\mathrm{{{unit.translate(powers)}}}$" if unit else ""

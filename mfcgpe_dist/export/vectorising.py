@@ -1,0 +1,156 @@
+"""Rewrites a portable function's element-wise loops as whole-array numpy, with the same bits.
+
+`for i in range(n)` becomes `i = np.arange(n)`, and the body runs once. That holds only where no
+turn depends on an earlier one, other than through a running sum, minimum or maximum.
+"""
+
+import ast
+import copy
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats
+from mfcgpe_dist.export.source import names_in
+
+# Calls that numpy rounds exactly as the scalar code does.
+_EXACT_CALLS = ("abs", "len", "math.sqrt")
+_ELEMENT_WISE = (ast.Name, ast.Constant, ast.Subscript, ast.Tuple, ast.Attribute, ast.BinOp)
+_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Load)
+
+
+def running_sum(start: float, terms: Floats) -> float:
+    """Adds in order, as a loop does; np.sum would add in pairs and round differently."""
+    return np.add.accumulate(np.concatenate(([start], terms)))[-1]
+
+
+def running_min(start: float, values: Floats) -> float:
+    return min(start, np.fmin.reduce(values, initial=np.inf))
+
+
+def running_max(start: float, values: Floats) -> float:
+    return max(start, np.fmax.reduce(values, initial=-np.inf))
+
+
+HELPERS = (running_sum, running_min, running_max)
+
+
+def vectorised(function: ast.AST) -> ast.AST:
+    function = copy.deepcopy(function)
+    return _Loops(_live_after_loops(function)).visit(function)
+
+
+def _live_after_loops(function: ast.AST) -> set[str]:
+    """The names that are read somewhere other than in a loop that has just assigned them."""
+    live: set[str] = set()
+
+    def visit(node: ast.AST, fresh: frozenset[str]) -> None:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id not in fresh:
+            live.add(node.id)
+        elif isinstance(node, ast.For):
+            visit(node.iter, fresh)
+            fresh |= set(names_in([node.target], ast.Store))
+            for statement in node.body:
+                inner = isinstance(statement, ast.For | ast.If | ast.While)
+                stored = frozenset(names_in([statement], ast.Store))
+                visit(statement, fresh - stored if inner else fresh)
+                fresh = fresh | stored if isinstance(statement, ast.Assign) else fresh - stored
+        else:
+            for child in ast.iter_child_nodes(node):
+                visit(child, fresh)
+
+    visit(function, frozenset())
+    return live
+
+
+class _Loops(ast.NodeTransformer):
+    def __init__(self, live: set[str]) -> None:
+        self.live = live
+
+    def visit_For(self, loop: ast.For) -> ast.AST | list[ast.stmt]:
+        match loop:
+            case ast.For(ast.Name(counter), ast.Call(ast.Name("range"), bounds), body, []):
+                varying = {counter}
+                lines = [self._statement(each, loop, varying) for each in body]
+                if all(lines) and counter not in self.live:
+                    lines.insert(0, f"{counter} = np.arange({', '.join(map(ast.unparse, bounds))})")
+                    return ast.parse("\n".join(lines)).body
+        return self.generic_visit(loop)
+
+    def _statement(self, node: ast.stmt, loop: ast.For, varying: set[str]) -> str:
+        """The statement for all turns at once, or "" if there is none."""
+        if running := _running_value(node):
+            name, helper, term = running
+            alone = _mentions(loop, name) == _mentions(node, name)
+            if alone and name not in names_in([term]) and _is_array(term, varying):
+                return f"{name} = {helper}({name}, {_with_numpy(term)})"
+            return ""
+        match node:
+            case ast.Assign([ast.Name(name)], value) if _is_array(value, varying):
+                if name not in self.live and name not in varying and _starts_in(loop, node, name):
+                    varying.add(name)
+                    return _with_numpy(node)
+            case ast.Assign([ast.Subscript() as place], value) | ast.AugAssign(
+                ast.Subscript() as place, ast.Add() | ast.Sub() | ast.Mult(), value
+            ):
+                if _element_wise(value) and _is_own_element(place, loop):
+                    return _with_numpy(node)
+        return ""
+
+
+def _running_value(node: ast.stmt) -> tuple[str, str, ast.expr] | None:
+    match node:
+        case ast.AugAssign(ast.Name(name), ast.Add(), term):
+            return name, "running_sum", term
+        case ast.Assign([ast.Name(name)], ast.Call(ast.Name("min" | "max" as rule), [old, term])):
+            if ast.unparse(old) == name:
+                return name, f"running_{rule}", term
+        case ast.Assign([ast.Name(name)], ast.IfExp(_, term) as choice):
+            new = ast.unparse(term)
+            for rule, sign in (("min", "<"), ("max", ">")):
+                if ast.unparse(choice) == f"{new} if {new} {sign} {name} else {name}":
+                    return name, f"running_{rule}", term
+    return None
+
+
+def _mentions(node: ast.AST, name: str) -> int:
+    return (names_in([node]) + names_in([node], ast.Store)).count(name)
+
+
+def _starts_in(loop: ast.For, assignment: ast.Assign, name: str) -> bool:
+    """Whether each turn assigns the name before it reads it."""
+    earlier = loop.body[: loop.body.index(assignment)]
+    return name not in names_in([*earlier, assignment.value])
+
+
+def _is_own_element(place: ast.Subscript, loop: ast.For) -> bool:
+    """Whether the place is `array[counter]`, and the loop touches no other part of that array."""
+    array, counter = ast.unparse(place.value), ast.unparse(loop.target)
+    same = [
+        each
+        for statement in loop.body
+        for each in ast.walk(statement)
+        if isinstance(each, ast.Subscript) and ast.unparse(each) == f"{array}[{counter}]"
+    ]
+    return place in same and len(same) == names_in(loop.body).count(array)
+
+
+def _is_array(node: ast.expr, varying: set[str]) -> bool:
+    return _element_wise(node) and not varying.isdisjoint(names_in([node]))
+
+
+def _element_wise(node: ast.expr) -> bool:
+    return all(map(_is_exact, ast.walk(node)))
+
+
+def _is_exact(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        on_a_name = isinstance(node.args[0], ast.Name) if node.args else False
+        function = ast.unparse(node.func)
+        return function in _EXACT_CALLS and (function != "len" or on_a_name)
+    if isinstance(node, ast.Subscript):
+        return isinstance(node.value, ast.Name)
+    return isinstance(node, _ELEMENT_WISE + _OPERATORS)
+
+
+def _with_numpy(node: ast.AST) -> str:
+    return ast.unparse(node).replace("math.sqrt(", "np.sqrt(")

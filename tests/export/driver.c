@@ -1,0 +1,44 @@
+/* Reads records of doubles (rpm, four fault orders, then the input), and prints a line for each.
+   Orders that start with a 0 stand for NULL. */
+#define MFCGPE_HEADER_ONLY
+#include "model.c"
+
+#include <stdio.h>
+
+#ifdef MFCGPE_WINDOW
+#define WIDTH MFCGPE_WINDOW
+#else
+#define WIDTH MFCGPE_FEATURES
+#endif
+
+static void print_hex(const char *text)
+{
+    printf(" x");
+    while (*text) printf("%02x", (unsigned char)*text++);
+}
+
+int main(void)
+{
+    static mfcgpe_workspace work;
+    static double record[5 + WIDTH];
+    static MFCGPE_SAMPLE input[WIDTH];
+    mfcgpe_result result;
+    while (fread(record, sizeof record, 1, stdin) == 1) {
+        for (int i = 0; i < WIDTH; i++) input[i] = (MFCGPE_SAMPLE)record[5 + i];
+        /* What the workspace held must not matter. */
+        for (size_t i = 0; i < sizeof work; i++) ((unsigned char *)&work)[i] = 0xff;
+#ifdef MFCGPE_WINDOW
+        mfcgpe_orders orders = {record[1], record[2], record[3], record[4]};
+        int status = mfcgpe_predict(input, record[0], record[1] ? &orders : NULL, &work, &result);
+#else
+        int status = mfcgpe_predict(input, &work, &result);
+#endif
+        printf("%d %d %d", status, result.index, result.unfamiliar);
+        print_hex(result.label);
+        print_hex(result.reason);
+        for (int i = 0; i < MFCGPE_CLASSES; i++) printf(" %.17g", result.probabilities[i]);
+        for (int i = 0; i < MFCGPE_FEATURES; i++) printf(" %.17g", work.features[i]);
+        printf("\n");
+    }
+    return 0;
+}

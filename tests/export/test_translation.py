@@ -1,0 +1,161 @@
+import ast
+import ctypes
+import importlib
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mfcgpe_dist
+from mfcgpe_dist.compiled import Matrix, portable
+from mfcgpe_dist.export.c_file import with_library
+from mfcgpe_dist.export.c_functions import translate
+from mfcgpe_dist.export.literals import c_number, c_string, python_value
+from mfcgpe_dist.export.source import Definition, NotPortable, Program, gather
+from mfcgpe_dist.export.vectorising import HELPERS, vectorised
+from tests.export.harness import gcc
+
+OFFSET = -3
+
+
+@portable
+def corners(a: int, b: int, x: float, y: float, out: Matrix) -> None:
+    """Where a word-for-word translation would differ from Python."""
+    double = out[0]
+    double[0] = a // b
+    double[1] = a % b
+    double[2] = a / b
+    double[3] = min(x, y)
+    double[4] = max(x, y, a)
+    double[5] = len(double[a:b]) + 100 * len(double[b:]) + 10_000 * len(double[:a])
+    double[6] = a - (b - OFFSET) * -(a + 1) - -b
+    double[7] = 1.0 if a < b <= 4 or not (x > y and math.isfinite(x)) else abs(a) + abs(y)
+    double[8] = int(a / 4) + float(b) ** 2
+    stop = b
+    last = -1
+    for last in range(a, stop, -2):
+        stop += 1
+        if last % 3 == 0:
+            continue
+        out[1, 0] += last
+    while True:
+        stop -= 5
+        if stop < 0:
+            break
+    out[1][1] = last + 1000 * stop
+
+
+@pytest.fixture(scope="module")
+def corners_in_c(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corners")
+    entry = """void run(Int a, Int b, double x, double y, double *out)
+        { mf_corners(a, b, x, y, (Matrix){out, 2, 9}); }"""
+    (folder / "a.c").write_text(with_library(f"{translate(gather([corners]))}\n{entry}\n"))
+    gcc("-O2", "-shared", "-fPIC", folder / "a.c", "-o", folder / "a.so", "-lm")
+    run = ctypes.CDLL(str(folder / "a.so")).run
+    run.argtypes = [ctypes.c_int32] * 2 + [ctypes.c_double] * 2 + [ctypes.c_void_p]
+    return run
+
+
+_SMALL = st.integers(-12, 12)
+_FLOATS = st.sampled_from([math.nan, math.inf, -math.inf]) | st.floats()
+
+
+@given(_SMALL, _SMALL.filter(bool), _FLOATS, _FLOATS)
+def test_c_keeps_pythons_meaning(corners_in_c, a, b, x, y):
+    expected, found = np.zeros((2, 9)), np.zeros((2, 9))
+    corners.py_func(a, b, x, y, expected)
+    corners_in_c(a, b, x, y, found.ctypes.data)
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_every_portable_function_translates(tmp_path):
+    package, functions = Path(mfcgpe_dist.__file__).parent, []
+    for path in package.rglob("*.py"):
+        for node in ast.parse(path.read_text("utf-8")).body:
+            if isinstance(node, ast.FunctionDef) and Definition(node, {}).portable:
+                name = ".".join(path.relative_to(package.parent).with_suffix("").parts)
+                functions.append(getattr(importlib.import_module(name), node.name))
+    assert len(functions) > 20
+    (tmp_path / "all.c").write_text(with_library(translate(gather(functions))))
+    gcc("-Wno-unused-function", "-c", tmp_path / "all.c", "-o", tmp_path / "all.o")
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("y = np.empty(3)", "outside the portable subset"),
+        ("a, b = 1, 2", "outside the portable subset"),
+        ("for y in x: n += 1", "outside the portable subset"),
+        ("x[0] = x[1] // 2", "outside the portable subset"),
+        ("x[0] = x[-1]", "counts from the end"),
+        ("x[:2] = x[2:4]", "filled in a loop"),
+        ("x[0] = x + 1", "Floats where float"),
+        ("n = n / 2", "float where int"),
+        ("if n: return", "int where bool"),
+        ("for i in range(0, 9, n): return", "written number"),
+    ],
+)
+def test_code_outside_the_subset_is_refused(statement, words):
+    node = ast.parse(f"@portable\ndef bad(x: Floats, n: int) -> None:\n    {statement}").body[0]
+    with pytest.raises(NotPortable, match=f"In bad, .*{words}"):
+        translate(Program({"bad": Definition(node, {})}, {}))
+
+
+def test_one_name_for_two_things_is_refused(tmp_path):
+    functions = []
+    for name, limit in (("first", 1), ("second", 2)):
+        path = tmp_path / f"{name}.py"
+        path.write_text(f"LIMIT = {limit}\ndef {name}():\n    return LIMIT\n")
+        scope = {}
+        exec(compile(path.read_text(), path, "exec"), scope)
+        functions.append(scope[name])
+    with pytest.raises(NotPortable, match="LIMIT"):
+        gather(functions)
+
+
+@pytest.mark.parametrize(
+    ("body", "whole"),
+    [
+        ("z = x[i] - 1.0; out[i] = z * z; s += math.sqrt(abs(z))", True),
+        ("out[i] += x[2 * i] * i; s = min(s, x[i])", True),
+        ("s = x[i] if x[i] > s else s", True),
+        ("out[i] = out[i - 1] + x[i]", False),
+        ("out[i // 2] += x[i]", False),
+        ("s += x[i]; out[i] = s", False),
+        ("s += s * x[i]", False),
+        ("s += 1.0", False),
+        ("s = x[i]", False),
+        ("out[i] = t; t = x[i]", False),
+        ("z = x[i]; z += x[i + 1]; out[i] = z", False),
+        ("out[i] = math.exp(x[i])", False),
+    ],
+)
+@given(values=st.lists(st.floats(-50, 50) | st.just(math.nan), max_size=40))
+def test_whole_array_loops_give_the_same_bits(body, whole, values):
+    source = f"def f(x, out):\n s = t = 0.1\n for i in range(1, len(x) // 2):\n  {body}\n return s"
+    rewritten = ast.unparse(vectorised(ast.parse(source).body[0]))
+    assert ("for " not in rewritten) == whole
+    outcomes = []
+    for text in (source, rewritten):
+        scope = {"math": math, "np": np} | {helper.__name__: helper for helper in HELPERS}
+        exec(text, scope)
+        out = np.ones(len(values))
+        outcomes.append([scope["f"](np.array(values), out), *out])
+    np.testing.assert_array_equal(*outcomes)
+
+
+@given(st.text() | st.floats() | st.integers() | st.booleans())
+def test_python_literals_read_back(value):
+    assert repr(eval(python_value(value))) == repr(value)
+
+
+@given(st.text(), st.floats(allow_nan=False, allow_infinity=False))
+def test_c_literals_read_back_and_cannot_end_a_comment(text, number):
+    literal = c_string(text)
+    assert ast.literal_eval(f"b{literal}").decode() == text
+    assert not set(literal) & set("*/?\n")
+    assert float(c_number(number)) == number
