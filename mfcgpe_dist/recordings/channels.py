@@ -15,8 +15,8 @@ from mfcgpe_dist.recordings.units import size_in, split_unit
 
 HEAD = 512
 _TIME = re.compile(
-    r"t|x_value|(elapsed|rel(ative)?|abs(olute)?)?[ _]?(time|date)[ _]?(time|stamps?|elapsed)?"
-    r"|zeit(stempel)?|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間|時刻|시간"
+    r"(t|x_value|(elapsed|rel(ative)?|abs(olute)?)?[ _]?(time|date)[ _]?(time|stamps?|elapsed)?"
+    r"|zeit(stempel)?|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間|時刻|시간)( ?\d+)?"
 )
 _SPECTRUM = re.compile(r"f|fr[eé][qck]\w*|orders?|частота|频率|周波数")
 _CONDITION = re.compile(
@@ -34,6 +34,7 @@ class Channel:
     read: Callable[[], np.ndarray]
     peek: Callable[[], np.ndarray]  # its first `HEAD` values
     unit: str | None = None
+    aliases: Sequence[str] = ()
     rates: Sequence[Rate] = ()
     # Channels can share a clock only within a group: a table, or arrays of one length.
     group: object = None
@@ -114,8 +115,19 @@ def choose_signal(channels: Sequence[Channel], wanted: str | None) -> Channel:
             f"holds no vibration, only {_listed(signals)}. Leave it out, or insist with --channel."
         )
     if len(likely) > 1:
+        likely = _without_constants(likely)
+    if len(likely) > 1:
         raise InputError(f"holds several signals: {_listed(likely)}. Choose one with --channel.")
     return likely[0]
+
+
+def _without_constants(signals: list[Channel]) -> list[Channel]:
+    """A fixed whole number beside decimals is a code. A fixed zero may be a dead sensor."""
+    whole = [signal for signal in signals if not np.any(signal.head % 1)]
+    if len(whole) == len(signals):
+        return signals
+    codes = [signal for signal in whole if len(set(signal.head)) == 1 and signal.head[0]]
+    return [signal for signal in signals if signal not in codes]
 
 
 def _named(channels: Sequence[Channel], signals: list[Channel], wanted: str) -> Channel:
@@ -124,6 +136,7 @@ def _named(channels: Sequence[Channel], signals: list[Channel], wanted: str) -> 
         [c for c in channels if wanted in (c.title, c.name)]
         or [c for c in signals if key in (label_key(c.title or ""), label_key(c.name))]
         or [c for c in signals if key in label_key(c.name)]
+        or [c for c in signals if key in map(label_key, c.aliases) and not key.isdecimal()]
     )
     if len(matches) != 1 and wanted.isdecimal():
         matches = [c for c in channels if str(c.number) == wanted.lstrip("0")] or matches

@@ -29,6 +29,8 @@ def clock_rate(clock: Channel, given: float | None) -> Rate | None:
         raise InputError(f"has a missing time at {clock.locate(row)}. Repair or remove that row.")
     if clock.timestamps:
         _unwrap(times)
+    elif clock.is_index and (period := times.max() + 1) in (2**8, 2**16):
+        times = np.unwrap(times, period=period)  # a counter of one or two bytes
     first, last = _outer_ticks(times, clock)
     if last <= first:
         return None

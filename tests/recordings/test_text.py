@@ -17,6 +17,7 @@ def rows(signal, pattern, start=NOON, comma=False):
             x=x,
             y=-x / 2,
             i=i,
+            byte=i % 256,
             t=i / FS,
             ms=1e3 * i / FS,
             us=round(1e6 * i / FS),
@@ -89,6 +90,11 @@ LAYOUTS = {
     "words beside": ("machine,a,state\n", "Pump 3,{x},ok", "", {"fs": FS}),
     "conditions beside": ("a,rpm,Temp (°C)\n", "{x},1797,{y}", "", {"fs": FS}),
     "oscilloscope": ("x-axis,1,2\nsecond,Volt,Volt\n", "{t:+.6E},{y},{x}", "", {"channel": "2"}),
+    "durations": ("Time,a\n", "{t:.8g} sec,{x}", "", {}),
+    "byte counter": ("seq,a\n", "{byte},{x}", "", {"fs": FS}),
+    "a code beside": ("sensor,t,a\n", "7,{t:.6f},{x}", "", {}),
+    "a clock for each": ("t1,a,t2,b\n", "{ms},{y},{t},{x}", "", {"channel": "b"}),
+    "two rows of names": ("DE,FE\ndrive end,fan end\n", "{x},{y}", "", {"fs": FS, "channel": "de"}),
     "last row cut": ("time,a\n", "{t:.6f},{x}", "0.05", {}),
 }
 
@@ -284,6 +290,8 @@ REFUSED = {
         "line 1281",
     ),
     "two tables": (lambda s: rows(s[:99], "{x}") + "\n" + rows(s, "{t:.6f},{x}"), {}, "one table"),
+    "a short one of two": (lambda s: rows(s[:50], "{x},{y}") + rows(s, "{x},"), {}, "several"),
+    "alternating rows": (lambda s: rows(s, "{t},X,{x}\n{t},Y,{y}"), {}, "alternating"),
     "flat": (lambda s: "1.5\n" * 99, {"fs": FS}, "flat"),
     "prose": (lambda s: "Measured on Monday.\n", {"fs": FS}, "no block of numbers"),
     "empty": (lambda s: "", {"fs": FS}, "empty"),

@@ -19,6 +19,7 @@ _STAMP = re.compile(
     r" ?(?:[AP]M)? ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?",
     re.IGNORECASE | re.ASCII,
 )
+_DURATION = re.compile(r"(-?\d+\.?\d*(?:e-?\d{1,2})?) ?(?:s|secs?)")  # as MATLAB writes one
 _DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}")
 _MISSING = re.compile(
     r"[-+]?(nan|inf(inity)?|∞|1[.,]#\w+)|n/?a|null|none|missing|err(or)?|ov(er)?(l|load|flow|range)?"
@@ -87,7 +88,7 @@ class Dialect:
             return Kind.BLANK
         if _number_pattern(self.decimal, self.grouped).fullmatch(cell):
             return Kind.NUMBER
-        if ":" in cell and _STAMP.fullmatch(cell):
+        if ":" in cell and _STAMP.fullmatch(cell) or _DURATION.fullmatch(cell):
             return Kind.STAMP
         if _DATE.fullmatch(cell):
             return Kind.DATE
@@ -97,7 +98,7 @@ class Dialect:
 def time_of_day(cell: str) -> float:
     """A timestamp in seconds. Its date is left out, so the order of day and month is free."""
     if not (found := _STAMP.fullmatch(cell)):
-        return math.nan
+        return float(found[1]) if (found := _DURATION.fullmatch(cell)) else math.nan
     hours, minutes, seconds, fraction = found.groups("0")
     return int(hours) * 3_600 + int(minutes) * 60 + float(f"{seconds}.{fraction}")
 
@@ -152,7 +153,7 @@ def _score(dialect: Dialect, lines: Sequence[str]) -> float:
 def resolve_commas(dialect: Dialect, lines: Sequence[str], header: str | None) -> Dialect:
     """Tell one column of "12,345" from two columns of whole numbers."""
     pairs = [re.fullmatch(r"\s*([-+]?\d+),(\d+)\s*", line) for line in lines if "," in line]
-    if dialect.decimal != "," or not pairs or not all(pairs):
+    if not pairs or not all(pairs):
         return dialect
     found = [pair.groups() for pair in pairs if pair]
     if any(whole == "-0" or re.match(r"0\d", fraction) for whole, fraction in found):

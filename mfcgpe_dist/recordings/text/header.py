@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mfcgpe_dist.recordings.text.cells import ALIGNED, DELIMITERS, Dialect, Kind, trimmed
 from mfcgpe_dist.recordings.text.layout import Layout, is_numbering
@@ -15,12 +16,18 @@ _UNIT_LINE = re.compile(
 )
 
 
-def column_titles(layout: Layout, lines: list[str]) -> tuple[list[str], list[str | None]]:
-    """Each column's title ("" where it has none) and the unit given apart from the title."""
+class Heading(NamedTuple):
+    title: str | None
+    unit: str | None  # where it is given apart from the title
+    aliases: list[str]  # the column's cell in every row of the header
+
+
+def headings(layout: Layout, lines: list[str]) -> list[Heading]:
+    rows = list(_header_rows(layout, lines))
     titles: list[str] | None = None
     units: list[str | None] = [None] * layout.width
     unit_row = numbered = None
-    for cells in _header_rows(layout, lines):
+    for cells in rows:
         found = [canonical_unit(cell) for cell in cells]
         if unit_row is None and _is_unit_row(layout, cells, found):
             unit_row, units = cells, found
@@ -35,7 +42,10 @@ def column_titles(layout: Layout, lines: list[str]) -> tuple[list[str], list[str
     for_all = {unit for unit in stated if unit and not size_in(unit, "time")}
     if len(for_all) == 1 and not any(units):
         units[max(layout.columns)] = for_all.pop()
-    return titles or [""] * layout.width, units
+    return [
+        Heading(titles and titles[at] or None, units[at], [cells[at] for cells in rows])
+        for at in range(layout.width)
+    ]
 
 
 def _header_rows(layout: Layout, lines: list[str]) -> Iterator[list[str]]:

@@ -102,8 +102,8 @@ def find_layout(lines: list[str], further: list[str]) -> tuple[Layout, int] | No
     """The block's layout and its first line, from a text's opening lines and some later ones."""
     sample = spread(lines, 40) + further
     found = _block(best_dialect(sample), lines, sample)
-    if found is None:
-        return None
+    if found is None or found[0].dialect.decimal != ",":
+        return found
     layout, start = found
     header = next((line for line in reversed(lines[:start]) if line.strip()), None)
     rows = [line for line in lines[start : start + HEAD] + sample if layout.is_data(line)]
@@ -129,11 +129,24 @@ def _block(dialect: Dialect, lines: list[str], sample: list[str]) -> tuple[Layou
     start = layout.lines_outside(lines, whole=True)
     if start is None:
         return None
+    layout = _with_short_channels(layout, lines[start : start + _SETTLED_ROWS])
     if _is_numbered_header(layout, lines[start : start + HEAD]):
         start += 1
     _check_nothing_above(layout, lines[:start])
     header = dialect.split(lines[start - 1]) if start and dialect.delimiter != ALIGNED else []
     return replace(layout, named=len(trimmed(header))), start
+
+
+def _with_short_channels(layout: Layout, opening: list[str]) -> Layout:
+    """Add the columns of numbers that end too early to be seen further down."""
+    by_column = zip(*map(layout.dialect.split, opening), strict=False)
+    short = {
+        at: Kind.NUMBER
+        for at, cells in enumerate(by_column)
+        if at not in layout.columns and all(layout.dialect.kind(c) is Kind.NUMBER for c in cells)
+    }
+    columns = dict(sorted((layout.columns | short).items()))
+    return Layout(layout.dialect, columns, max(layout.width, max(columns) + 1))
 
 
 def _column_kind(dialect: Dialect, cells: Sequence[str]) -> Kind | None:

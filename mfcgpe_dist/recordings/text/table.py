@@ -1,6 +1,7 @@
 """The columns of a block of numbers, read a megabyte at a time."""
 
 import math
+import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -10,12 +11,13 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import HEAD, Channel
 from mfcgpe_dist.recordings.rates import rates_in_text
 from mfcgpe_dist.recordings.text.cells import ALIGNED, Kind, check_marks, time_of_day
 from mfcgpe_dist.recordings.text.decoding import whole_lines
-from mfcgpe_dist.recordings.text.header import column_titles
+from mfcgpe_dist.recordings.text.header import headings
 from mfcgpe_dist.recordings.text.layout import Layout, find_layout
 
 Text = Callable[[], Iterable[str]]
@@ -47,17 +49,19 @@ class _Table:
     def channels(self, lines: list[str]) -> list[Channel]:
         above, body = lines[: self.start], lines[self.start : self.start + 2 * HEAD]
         rows = [self.dialect.split(line) for line in body[:HEAD]]
-        titles, units = column_titles(self.layout, above)
+        _check_not_interleaved(rows)
+        heading = headings(self.layout, above)
         rates = rates_in_text(above)
         channels = []
         for at, kind in self.layout.columns.items():
             check_marks(self.dialect, rows, at)
             channel = Channel(
-                titles[at] or None,
+                heading[at].title,
                 at + 1,
                 read=partial(self.read, at),
                 peek=partial(self._values, rows, at),
-                unit=units[at],
+                unit=heading[at].unit,
+                aliases=heading[at].aliases,
                 rates=rates,
                 group=self,
                 timestamps=kind is Kind.STAMP,
@@ -119,7 +123,7 @@ class _Table:
         delimiter = self.dialect.delimiter
         if delimiter == ALIGNED:
             block = "\n".join([" ".join(line.split()) for line in block.split("\n")])
-        first = self.dialect.split(block[: block.find("\n")])
+        first = self.dialect.split(block[: 1 << 16].lstrip("\n").partition("\n")[0])
         if len(first) < self.layout.width or self.layout.overflows(first):
             return None
         spare = [str(self.layout.room)] if len(first) > self.layout.room else []
@@ -174,6 +178,20 @@ class _Table:
         return np.array(
             [parse(r[column]) if needed < len(r) and not overflows(r) else math.nan for r in rows]
         )
+
+
+def _check_not_interleaved(rows: list[list[str]]) -> None:
+    """A column that goes X, Y, Z, X, Y, Z says that the rows belong to several signals."""
+    rows = [row for row in rows[:64] if len(row) > 1]
+    for number, cells in enumerate(zip(*rows, strict=False), 1):
+        names = list(dict.fromkeys(cells))
+        named = all(name and not re.search(r"\d[.,]\d|^-", name) for name in names)
+        period = len(names)
+        if named and 1 < period <= min(8, len(rows) / 4) and cells[period:] == cells[:-period]:
+            raise InputError(
+                f"holds several signals in alternating rows (column {number}: "
+                f"{', '.join(names)[:80]}). Save each signal in a column of its own."
+            )
 
 
 def _to_numpy(values: pa.Array) -> np.ndarray:
