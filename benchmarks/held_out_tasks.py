@@ -1,0 +1,111 @@
+"""Write ten more tasks, on which no choice of design was made, for accuracy.py and ablation.py.
+
+python benchmarks/held_out_tasks.py TASKS OUT
+
+They reuse the recordings that TASKS names, with other sensors, directions, windows and noise.
+"""
+
+import argparse
+import csv
+import re
+from pathlib import Path
+
+from accuracy_tasks import read_rows
+
+from mfcgpe_dist.features.bearing import KINEMATICS
+
+Rows = list[dict[str, str]]
+
+
+def recordings(folder: Path, *manifests: str) -> Rows:
+    rows = [row for manifest in manifests for row in read_rows(folder / f"{manifest}.csv")]
+    return [row | {"path": str((folder / row["path"]).resolve())} for row in rows]
+
+
+def only(rows: Rows, **patterns: str) -> Rows:
+    return [row for row in rows if all(re.search(p, row[name]) for name, p in patterns.items())]
+
+
+def changed(rows: Rows, **cells: str) -> Rows:
+    return [row | cells for row in rows]
+
+
+def by_part(rows: Rows) -> Rows:
+    """Labelled by the faulty part, whatever the size of the fault."""
+    return [row | {"label": row["label"].split("-")[0]} for row in rows]
+
+
+def slowed(rows: Rows) -> Rows:
+    return [row | {"rpm": str(0.98 * float(row["rpm"]))} for row in rows]
+
+
+def held_out(folder: Path) -> dict[str, tuple[Rows, Rows, int, int, int | None]]:
+    """Each task's training and test recordings, working rate, window and noise."""
+    idle, loaded = (recordings(folder, f"cwru-load.{side}") for side in ("train", "test"))
+    hit = recordings(folder, "hit-speed.train", "hit-speed.test")
+    uestc = recordings(folder, "uestc-speed.train", "uestc-speed.test")
+    base, base_loaded = (changed(only(r, label="-"), channel="BA") for r in (idle, loaded))
+    fan, fan_loaded = (changed(rows, channel="FE") for rows in (idle, loaded))
+    blind = dict.fromkeys(KINEMATICS, "")
+    ends, races = r"007|021|normal", r"(er-0.0(07|21))|normal"
+    sides = {
+        "base-load": (base, base_loaded),
+        "no-speed-short": (changed(loaded, **blind), changed(idle, **blind)),
+        "fan-load-noise": (fan, fan_loaded),
+        "fan-to-drive": (by_part(only(fan_loaded, label=ends)), by_part(only(idle, label=ends))),
+        "uestc-noise": (only(uestc, rpm="800|1400"), only(uestc, rpm="1000")),
+        "hit-speed-up": (only(hit, rpm="600"), only(hit, rpm="900|1200")),
+        "hit-wrong-speed": (
+            slowed(by_part(only(hit, rpm="600", label="8|normal"))),
+            slowed(by_part(only(hit, rpm="900|1200", label="2|5|normal"))),
+        ),
+        "two-bearings": (
+            by_part(only(loaded, label="007|014|normal")),
+            by_part(only(idle, label="021|normal")),
+        ),
+        "fan-to-hit": (by_part(only(fan_loaded, label=races)), by_part(hit)),
+        "hit-to-base": (
+            by_part(only(hit, rpm="600", label="-")),
+            by_part(only(base + base_loaded, label=races)),
+        ),
+    }
+    frames = [
+        (12_000, 2048, None),
+        (12_000, 1024, None),
+        (12_000, 4096, 0),
+        (12_000, 4096, None),
+        (20_000, 8192, 0),
+        (25_600, 8192, None),
+        (25_600, 16_384, None),
+        (12_000, 4096, None),
+        (12_000, 8192, None),
+        (12_000, 4096, None),
+    ]
+    return {name: (*sides[name], *frame) for name, frame in zip(sides, frames, strict=True)}
+
+
+def write_rows(path: Path, rows: Rows) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("out", type=Path)
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    tasks = []
+    for name, (train, test, rate, window, snr) in held_out(arguments.folder).items():
+        files = {"train": f"{name}.train.csv", "test": f"{name}.test.csv"}
+        write_rows(arguments.out / files["train"], train)
+        write_rows(arguments.out / files["test"], test)
+        frame = {"resample": rate, "window": window, "snr_db": snr}
+        tasks.append({"task": name, **files, **frame})
+    write_rows(arguments.out / "tasks.csv", tasks)
+
+
+if __name__ == "__main__":
+    main()
