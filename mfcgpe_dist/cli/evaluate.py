@@ -1,15 +1,19 @@
 """mfcgpe evaluate"""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from mfcgpe_dist.cli import training_options as options
+from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import note, percent, print_json, print_table, progress, say
 from mfcgpe_dist.experiments.evaluation import Evaluation, evaluate
 from mfcgpe_dist.experiments.study import Study, design_study
+from mfcgpe_dist.files import write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page")
     options.add_data_options(parser)
     options.add_protocol_options(parser)
     options.add_search_options(parser)
@@ -18,8 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings, execution = options.settings(args), options.execution(args)
+    plan = options.data_plan(args)
+    check_outputs([args.report], [args.data, args.test], plan.options, [args.config])
     with progress("Reading") as tick:
-        study = design_study(options.data_plan(args), options.protocol(args), settings, tick)
+        study = design_study(plan, options.protocol(args), settings, tick)
     note(study.notes)
     with progress("Training and testing") as tick:
         evaluation = evaluate(study, settings, execution, tick)
@@ -27,6 +33,10 @@ def run(args: argparse.Namespace) -> int:
         print_json(evaluation_document(study, evaluation))
     else:
         print_evaluation(study, evaluation)
+    if args.report:
+        from mfcgpe_dist.report.study_pages import evaluation_page
+
+        write_atomically(args.report, evaluation_page(study, evaluation, plan, settings))
     return 0
 
 

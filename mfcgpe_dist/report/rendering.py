@@ -1,0 +1,35 @@
+"""Filling in a page's template. Every value is escaped."""
+
+import re
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from mfcgpe_dist import __version__
+
+# Control codes, bytes of a file name that are not text, and marks that reverse what follows.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def _spelled_out(value: Any) -> Any:
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], value)
+    return value
+
+
+def render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("mfcgpe_dist.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_spelled_out,
+    )
+    environment.filters |= {
+        "percent": lambda share, digits=0: f"{100 * share:.{digits}f}\N{NO-BREAK SPACE}%",
+        "grouped": "{:,}".format,
+        "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+    }
+    return environment.get_template(template).render(values, version=__version__)

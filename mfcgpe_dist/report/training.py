@@ -1,0 +1,68 @@
+"""Charts of a model's training: where its classes lie, and how its islands converged."""
+
+from itertools import combinations
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Ints, Matrix
+from mfcgpe_dist.explanation.formulas import rows_with
+from mfcgpe_dist.model.ensemble import evolved_features
+from mfcgpe_dist.model.model import Curve, Model, View
+from mfcgpe_dist.report.charts import Axis, Chart
+from mfcgpe_dist.training.examples import thinned_rows
+
+MOST_ISLANDS = 10
+_MOST_DOTS = 300
+_MOST_FORMULAS = 16
+_MOST_MIGRATIONS = 25
+
+
+def class_chart(model: Model, view: View) -> Chart:
+    """The training windows in the two formulas that keep the classes furthest apart."""
+    rows, known = rows_with(view, model), np.array(model.classes)
+    rows = rows[thinned_rows(known[rows], max(2, _MOST_DOTS // len(model.labels)))]
+    points, classes = evolved_features(view, model.table[rows]), known[rows]
+    points = (points - points.min(axis=0)) / np.where(np.ptp(points, 0) > 0, np.ptp(points, 0), 1)
+    distinct = np.sort(np.unique(points, axis=1, return_index=True)[1])[:_MOST_FORMULAS].tolist()
+    if len(distinct) == 1:
+        x, y = points[:, 0], classes + 1.0
+        axes = Axis.around("f1", x), Axis("class number", 0.5, len(model.labels) + 0.5, True)
+    else:
+        pairs = combinations(distinct, 2)
+        first, second = max(pairs, key=lambda pair: _separation(points[:, pair], classes))
+        x, y = points[:, first], points[:, second]
+        axes = Axis.around(f"f{first + 1}", x), Axis.around(f"f{second + 1}", y)
+    chart = Chart(*axes)
+    for label in np.unique(classes).tolist():
+        chart.scatter(x[classes == label], y[classes == label], label)
+    return chart
+
+
+def _separation(points: Matrix, classes: Ints) -> float:
+    """A silhouette: how much nearer the points are to their own class's centre than to another."""
+    labels = np.unique(classes)
+    centres = np.array([points[classes == label].mean(axis=0) for label in labels])
+    distances = np.linalg.norm(points[:, None] - centres, axis=2)
+    own = classes[:, None] == labels
+    near, far = distances[own], np.where(own, 2.0, distances).min(axis=1)
+    return float(np.mean((far - near) / (np.maximum(near, far) + 0.02)))
+
+
+def convergence_chart(curves: list[Curve]) -> Chart | None:
+    """Each island's best and mean fitness, with a dot where immigrants arrived."""
+    curves = curves[:MOST_ISLANDS]
+    values = [value for curve in curves for value in curve.best + curve.mean if value is not None]
+    if not values:
+        return None
+    last = max(1, *(generation for curve in curves for generation in curve.generations))
+    chart = Chart(Axis("generation", 0, last, True), Axis.around("fitness", values))
+    for number, curve in enumerate(curves):
+        for style, series in (("mean", curve.mean), ("best", curve.best)):
+            fitness = np.array(series, float)
+            finite = ~np.isnan(fitness)
+            generations, fitness = np.array(curve.generations)[finite], fitness[finite]
+            chart.line(generations, fitness, f"{style} c{number}")
+        if len(fitness) and curve.arrivals:
+            arrivals = curve.arrivals[:: -(-len(curve.arrivals) // _MOST_MIGRATIONS)]
+            chart.scatter(arrivals, np.interp(arrivals, generations, fitness), number)
+    return chart
