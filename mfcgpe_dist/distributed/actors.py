@@ -7,6 +7,8 @@ import pickle
 from time import perf_counter
 from typing import Any
 
+import ray
+
 from mfcgpe_dist.distributed.parcel import Parcel, unpack
 from mfcgpe_dist.distributed.pool import Pool
 from mfcgpe_dist.islands.host import Host
@@ -24,20 +26,19 @@ class IslandActor(_Actor):
     def load(self, parcel: Parcel) -> None:
         self._problem = unpack(parcel)
         self._host = Host(self._problem)
-        self._pool: Pool | None = None
+        self._tree_seconds: dict[int, float] = {}
         warm_breeding()
 
     def assign(self, scorers: list[Any]) -> None:
+        self._scorers = scorers
         if scorers:
-            self._pool = Pool(scorers, len(self._problem.views))
-            self._pool.connect()
+            ray.get([scorer.ping.remote() for scorer in scorers])  # opens the connections
         else:
             warm_scoring(self._problem)
 
     def advance(self, islands: bytes, until: int) -> bytes:
-        if self._pool:
-            self._pool.clear()
-        return pickle.dumps(self._host.advance(pickle.loads(islands), until, self._pool))
+        pool = Pool(self._scorers, self._tree_seconds) if self._scorers else None
+        return pickle.dumps(self._host.advance(pickle.loads(islands), until, pool))
 
 
 class ScorerActor(_Actor):

@@ -16,7 +16,7 @@ from mfcgpe_dist.distributed.session import total_cpus
 from mfcgpe_dist.islands.history import RECORD
 from mfcgpe_dist.islands.island import Island
 from mfcgpe_dist.islands.problem import Problem
-from mfcgpe_dist.islands.sharing import Shares, host_count, pool_pays, share_out
+from mfcgpe_dist.islands.sharing import Shares, host_count, share_out, uses_pool
 from mfcgpe_dist.islands.warming import batch_seconds
 from mfcgpe_dist.settings import Execution
 
@@ -35,9 +35,9 @@ class RayBackend(ExitStack):
         self._costs = np.ones(len(problem.views) * problem.settings.islands)
         self._shares: Shares = []
         self._teams: dict[Actor, list[Actor]] = {}
-        self.pooled = _uses_pool(problem, execution)
+        self._pooled = _wants_pool(problem, execution)
         stored = ray.put(parcel)
-        self._hosts = Crew(IslandActor, stored, cpus=0 if self.pooled else 1)
+        self._hosts = Crew(IslandActor, stored, cpus=0 if self._pooled else 1)
         self._scorers = Crew(ScorerActor, stored, cpus=1)
         with ExitStack() as crews:
             crews.callback(self._hosts.disband)
@@ -98,7 +98,7 @@ class RayBackend(ExitStack):
 
     def _staff(self, patient: bool = False, everyone: bool = False) -> None:
         islands = len(self._costs)
-        if not self.pooled:
+        if not self._pooled:
             self._hosts.grow(self._workers, most=islands)
             self._hosts.muster(patient, everyone)
             return
@@ -111,7 +111,7 @@ class RayBackend(ExitStack):
     def _assign_teams(self) -> list[ray.ObjectRef]:
         """Tell each host whose team has changed. Actor handles are too costly to send each time."""
         hosts, scorers = self._hosts.ready, self._scorers.ready
-        if self.pooled:
+        if self._pooled:
             hosts = hosts[: host_count(len(self._costs), len(scorers))]
         teams = {host: scorers[number :: len(hosts)] for number, host in enumerate(hosts)}
         changed = [host for host in hosts if self._teams.get(host) != teams[host]]
@@ -119,8 +119,6 @@ class RayBackend(ExitStack):
         return [host.assign.remote(teams[host]) for host in changed]
 
 
-def _uses_pool(problem: Problem, execution: Execution) -> bool:
-    if execution.scoring != "auto":
-        return execution.scoring == "pool"
+def _wants_pool(problem: Problem, execution: Execution) -> bool:
     workers = execution.workers or max(1, total_cpus())
-    return pool_pays(batch_seconds(problem), problem.settings.islands, workers)
+    return uses_pool(execution.scoring, batch_seconds(problem), problem.settings.islands, workers)

@@ -34,7 +34,7 @@ class _Recruit(NamedTuple):
 
 class Crew:
     def __init__(self, kind: type, parcel: ray.ObjectRef, cpus: int) -> None:
-        self._kind = ray.remote(kind).options(
+        self._kind: Any = ray.remote(kind).options(
             num_cpus=cpus, scheduling_strategy="SPREAD", enable_task_events=False
         )
         self._parcel = parcel

@@ -2,7 +2,6 @@
 
 import pickle
 from collections import deque
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,88 +10,50 @@ import ray
 from mfcgpe_dist.compiled import Floats
 from mfcgpe_dist.distributed.faults import fetch
 from mfcgpe_dist.gp.breeding import Trees
-from mfcgpe_dist.islands.scoring import POOL_BATCH_SECONDS
-
-
-@dataclass
-class _Batch:
-    ticket: Any
-    view: int
-    trees: Trees
-    scores: Floats
-    sent: int = 0
-    scored: int = 0
-    seconds: float = 0.0
+from mfcgpe_dist.islands.dispatch import Batch, Dispatcher
 
 
 class Pool:
-    """Gives the next batch to whichever scorer is free.
+    """Serves one stride. A lost scorer fails the stride, which the driver then repeats."""
 
-    A batch goes whole, in one call, unless that would leave scorers with nothing to do.
-    """
+    def __init__(self, scorers: list[Any], tree_seconds: dict[int, float]) -> None:
+        self._free = list(scorers)
+        self._dispatcher = Dispatcher(len(scorers), tree_seconds)
+        self._calls: dict[ray.ObjectRef, tuple[Any, Batch, slice]] = {}
+        self._finished: deque[Batch] = deque()
 
-    def __init__(self, scorers: list[Any], views: int) -> None:
-        self._scorers = scorers
-        self._tree_seconds = [POOL_BATCH_SECONDS] * views  # until measured
-        self.clear()
-
-    def connect(self) -> None:
-        for ping in [scorer.ping.remote() for scorer in self._scorers]:
-            fetch(ping)
-
-    def clear(self) -> None:
-        """Forget whatever a failed stride left unfinished."""
-        self._free = list(self._scorers)
-        self._unsent: deque[_Batch] = deque()
-        self._calls: dict[ray.ObjectRef, tuple[Any, _Batch, slice]] = {}
-        self._finished: deque[_Batch] = deque()
-        self._open_trees = [0] * len(self._tree_seconds)
-
-    def submit(self, ticket: Any, view: int, trees: Trees) -> None:
-        count = len(trees.lengths)
-        self._open_trees[view] += count
-        queue = self._unsent if count else self._finished
-        queue.append(_Batch(ticket, view, trees, np.empty(count)))
+    def submit(self, ticket: Any, view: int, trees: Trees, later: int) -> None:
+        size = len(trees.lengths)
+        batch = Batch((ticket, trees, np.empty(size)), view, size, later)
+        if size:
+            self._dispatcher.add(batch)
+        else:
+            self._finished.append(batch)
 
     def collect(self) -> tuple[Any, Floats, float]:
-        self._dispatch()
+        self._send()
         while not self._finished:
             self._receive()
-            self._dispatch()
+            self._send()
         batch = self._finished.popleft()
-        return batch.ticket, batch.scores, batch.seconds
+        ticket, _, scores = batch.content
+        return ticket, scores, batch.seconds
 
-    def _dispatch(self) -> None:
-        while self._free and self._unsent:
-            batch, scorer = self._unsent[0], self._free.pop()
-            rows = slice(batch.sent, batch.sent + self._piece(batch))
-            batch.sent = rows.stop
-            if batch.sent == len(batch.scores):
-                self._unsent.popleft()
-            trees = Trees(batch.trees.codes[rows], batch.trees.lengths[rows])
-            self._calls[scorer.score.remote(pickle.dumps((batch.view, trees)))] = (
-                scorer,
-                batch,
-                rows,
+    def _send(self) -> None:
+        while self._free and (piece := self._dispatcher.next_piece()):
+            batch, rows = piece
+            _, (codes, lengths), _ = batch.content
+            scorer = self._free.pop()
+            call = scorer.score.remote(
+                pickle.dumps((batch.view, Trees(codes[rows], lengths[rows])))
             )
-
-    def _piece(self, batch: _Batch) -> int:
-        """How many of a batch's unsent trees to put in one call."""
-        costs = zip(self._open_trees, self._tree_seconds, strict=True)
-        fair_share = sum(trees * seconds for trees, seconds in costs) / len(self._scorers)
-        unsent = len(batch.scores) - batch.sent
-        pieces = unsent * self._tree_seconds[batch.view] / max(fair_share, POOL_BATCH_SECONDS)
-        return -(-unsent // max(1, round(pieces)))
+            self._calls[call] = scorer, batch, rows
 
     def _receive(self) -> None:
         [call], _ = ray.wait(list(self._calls))
         scorer, batch, rows = self._calls.pop(call)
-        batch.scores[rows], seconds = pickle.loads(fetch(call))
-        count = rows.stop - rows.start
-        batch.scored += count
-        batch.seconds += seconds
-        self._tree_seconds[batch.view] = seconds / count
+        *_, scores = batch.content
+        scores[rows], seconds = pickle.loads(fetch(call))
         self._free.append(scorer)
-        if batch.scored == len(batch.scores):
-            self._open_trees[batch.view] -= batch.scored
+        if self._dispatcher.note(batch, rows, seconds):
             self._finished.append(batch)

@@ -6,6 +6,7 @@ import secrets
 import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,7 +15,7 @@ from unittest.mock import patch
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
 from mfcgpe_dist.distributed.signals import exit_on_sigterm
@@ -22,13 +23,18 @@ from mfcgpe_dist.errors import ClusterError, InputError
 
 _LONGEST_TEMPORARY_ROOT = 25  # Ray's sockets go below it, and a socket's path has 107 bytes
 _CONNECT_SECONDS = 10
+# A process has one Ray. Threads take turns, or one would stop it under another.
+_one_owner = threading.RLock()
 
 _PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: loopback, and no look-up of our IP
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled://",
+    # Nobody reads these reports, and on a small machine they take time from the workers.
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
+    "RAY_event_stats": "0",
+    "REPORTER_UPDATE_INTERVAL_MS": "3600000",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
@@ -37,11 +43,12 @@ _PRIVATE_ENVIRONMENT = {
 @contextmanager
 def ray_session(address: str | None, cpus: int) -> Iterator[None]:
     """Ray that is already running is used and left running."""
-    if ray.is_initialized():
-        yield
-        return
-    with _joined(address or "auto") if address or inside_job() else _private(cpus):
-        yield
+    with _one_owner:
+        if not ray.is_initialized():
+            with _joined(address or "auto") if address or inside_job() else _private(cpus):
+                yield
+            return
+    yield
 
 
 def inside_job() -> bool:

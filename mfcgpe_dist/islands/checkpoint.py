@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -67,7 +68,7 @@ def _in_use(trees: Trees) -> np.ndarray:
 
 
 def _pack(state: State) -> _Saved:
-    columns = (
+    columns: tuple[Any, ...] = (
         [island.trees.codes[_in_use(island.trees)] for island in state.islands],
         [island.trees.lengths for island in state.islands],
         [island.fitness for island in state.islands],

@@ -39,7 +39,7 @@ class Host:
         first, count = islands[0].generation + 1, len(islands)
         records: list[tuple] = [()] * ((until + 1 - first) * count)
         for position, island in enumerate(islands):
-            self._breed(position, island, scoring)
+            self._breed(position, island, until, scoring)
         for _ in range(len(records)):
             brood, scores, seconds = scoring.collect()
             position = brood[0]
@@ -48,10 +48,10 @@ class Host:
             records[(island.generation - first) * count + position] = record
             # An island's next batch is out as soon as its last is back, which keeps a pool busy.
             if island.generation < until:
-                self._breed(position, island, scoring)
+                self._breed(position, island, until, scoring)
         return islands, np.array(records, RECORD)
 
-    def _breed(self, position: int, island: Island, scoring: Scoring) -> None:
+    def _breed(self, position: int, island: Island, until: int, scoring: Scoring) -> None:
         started = perf_counter()
         settings, rules = self._problem.settings, self._problem.views[island.view].rules
         generator = generator_for(settings.seed, island.view, island.index, island.generation + 1)
@@ -61,7 +61,8 @@ class Host:
             trees = next_generation(island.trees, island.fitness, rules, self._rates, generator)
         lookup = self._caches[island.view].look_up(trees)
         unknown = trees.take(lookup.missing)
-        scoring.submit((position, trees, lookup, perf_counter() - started), island.view, unknown)
+        brood = (position, trees, lookup, perf_counter() - started)
+        scoring.submit(brood, island.view, unknown, until - island.generation - 1)
 
     def _succeed(
         self, parent: Island, brood: Brood, fresh: Floats, scoring_seconds: float

@@ -12,7 +12,7 @@ from mfcgpe_dist.islands.state import State
 
 # A stride's length bounds the wait for progress, a checkpoint or a new worker, and the work that
 # a crash loses. It never changes the model.
-STRIDE_SECONDS = 1.5
+STRIDE_SECONDS = 2.0
 _GROWTH = 5  # trees grow, so an early generation says little about the cost of a late one
 
 

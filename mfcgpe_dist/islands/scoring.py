@@ -12,7 +12,8 @@ POOL_BATCH_SECONDS = 0.004  # less work than this does not pay for a remote call
 
 
 class Scoring(Protocol):
-    def submit(self, ticket: Any, view: int, trees: Trees) -> None: ...
+    def submit(self, ticket: Any, view: int, trees: Trees, later: int) -> None:
+        """Hand in a batch. Its island will need `later` more after it."""
 
     def collect(self) -> tuple[Any, Floats, float]:
         """Wait for any submitted batch. Return its ticket, its scores and the seconds they took."""
@@ -25,7 +26,7 @@ class InPlace:
         self._objectives = [view.objective for view in problem.views]
         self._queue: deque[tuple[Any, int, Trees]] = deque()
 
-    def submit(self, ticket: Any, view: int, trees: Trees) -> None:
+    def submit(self, ticket: Any, view: int, trees: Trees, later: int) -> None:
         self._queue.append((ticket, view, trees))
 
     def collect(self) -> tuple[Any, Floats, float]:

@@ -17,14 +17,18 @@ Shares = list[list[int]]
 
 
 def host_count(islands: int, scorers: int) -> int:
+    if scorers >= 2 * TEAM * islands:
+        return islands
     return max(1, min(math.ceil(scorers / TEAM), islands // _ISLANDS_A_HOST))
 
 
-def pool_pays(batch_seconds: float, islands_a_view: int, workers: int) -> bool:
+def uses_pool(scoring: str, batch_seconds: float, islands_a_view: int, workers: int) -> bool:
     """Scoring in place needs no calls, but leaves workers idle unless each has the same load.
 
     Views differ in cost, so that takes the same number of each view's islands on each worker.
     """
+    if scoring != "auto":
+        return scoring == "pool"
     evenness = islands_a_view / workers / math.ceil(islands_a_view / workers)
     return batch_seconds >= POOL_BATCH_SECONDS and evenness < 0.9
 

@@ -22,6 +22,7 @@ class Venue:
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
         self.on_ray = False
+        self.everyone = False  # whether a search must wait for all its workers, as a timed one must
         self.startup_seconds = 0.0
         self.recoveries = 0
 

@@ -111,7 +111,8 @@ class _Placed:
         self._may_move = False
         parcel = pack(self._problem)
         self._place.open_ray(self._execution)
-        backend = self._stack.enter_context(RayBackend(self._problem, parcel, self._execution))
+        backend = RayBackend(self._problem, parcel, self._execution, self._place.everyone)
+        self._stack.push(backend)
         self._stack.callback(self._add_recoveries)
         self._backend = backend
 

@@ -88,7 +88,7 @@ def _encoded_result(function: Function, shared: Any, job: Any, execution: Execut
 
 
 def _run(
-    task: Callable[[Any, Execution], bytes],
+    task: Callable[..., bytes],
     pending: dict[int, Any],
     execution: Execution,
     place: Venue,
@@ -125,7 +125,7 @@ def _handing_out_pays(jobs: int, timings: list[float], execution: Execution, pla
 
 
 def _hand_out(
-    task: Callable[[Any, Execution], bytes],
+    task: Callable[..., bytes],
     jobs: dict[int, Any],
     execution: Execution,
     place: Venue,

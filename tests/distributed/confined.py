@@ -1,0 +1,45 @@
+"""Run by test_private_session.py in an empty network namespace. Prints what it saw."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+
+import psutil
+import ray  # noqa: F401  The import itself sets RAY_CLIENT_MODE=0, which is Ray's default.
+
+from mfcgpe_dist.settings import Execution
+from mfcgpe_dist.training.running import run_search
+from tests.distributed.processes import alive, refused_routes
+from tests.islands.problems import outcome, small_problem
+
+# While loopback is down even it has no route, which shows that the counter counts.
+with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
+    probe.connect(("127.0.0.1", 9))
+control = refused_routes()
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
+listening, children, environment = set(), [], dict(os.environ)
+
+
+def look(progress):
+    if progress.generation == progress.generations:
+        sockets = psutil.net_connections()
+        listening.update(each.laddr.ip for each in sockets if not each.raddr)
+        children.extend(psutil.Process().children(recursive=True))
+
+
+result = run_search(small_problem(), Execution("ray", workers=2, scoring="pool"), look)
+seen = {
+    "outcome": outcome(result),
+    "control": control,
+    "refused": refused_routes() - control,
+    "listening": sorted(listening),
+    "children": len(children),
+    "survivors": [child.name() for child in children if alive(child)],
+    "changed": sorted({name for name, _ in set(os.environ.items()) ^ set(environment.items())}),
+    "own handler": signal.getsignal(signal.SIGTERM) is signal.SIG_DFL,
+}
+print(json.dumps(seen))

@@ -1,0 +1,119 @@
+"""The Ray that we start ourselves, seen from outside the process."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from mfcgpe_dist.errors import ClusterError, InputError
+from mfcgpe_dist.islands.checkpoint import FILE_NAME
+from mfcgpe_dist.settings import Execution
+from mfcgpe_dist.training.running import run_search
+from tests.distributed.processes import ROOT, alive, require_namespaces, wait_until
+from tests.islands.problems import outcome, run_locally, small_problem
+
+ENDLESS = """
+import sys, time
+from mfcgpe_dist.settings import Execution
+from mfcgpe_dist.training.running import run_search
+from tests.islands.problems import small_problem, watched
+problem = watched(small_problem(generations=100_000), lambda trees: time.sleep(0.002))
+run_search(problem, Execution("ray", workers=1, checkpoint=sys.argv[1]))
+"""
+
+
+@pytest.fixture
+def scratch():
+    with tempfile.TemporaryDirectory(prefix="t", dir="/tmp") as name:  # short, for Ray's sockets
+        yield Path(name)
+
+
+def python(*arguments, **options):
+    return subprocess.run(
+        [*options.pop("before", ()), sys.executable, *arguments],
+        env=os.environ | options,
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+
+
+def test_it_stays_on_loopback_says_nothing_and_leaves_nothing(scratch):
+    require_namespaces()
+    expected = outcome(run_locally(small_problem()))
+    folder = str(scratch)
+    done = python(
+        "-m", "tests.distributed.confined", before=["unshare", "--net"], HOME=folder, TMPDIR=folder
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    seen = json.loads(done.stdout)
+    assert (seen["control"], seen["refused"]) == (1, 0)
+    assert seen["listening"]
+    assert set(seen["listening"]) <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert seen["children"] >= 5
+    assert (seen["survivors"], seen["changed"], seen["own handler"]) == ([], [], True)
+    assert seen["outcome"] == expected
+    assert os.listdir(scratch) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_driver_leaves_no_process_and_resumes(tmp_path, scratch, number):
+    driver = psutil.Popen(
+        [sys.executable, "-c", ENDLESS, tmp_path],
+        cwd=ROOT,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        wait_until((tmp_path / FILE_NAME).exists)
+        wait_until(lambda: (tmp_path / FILE_NAME).stat().st_size > 10_000)
+        children = driver.children(recursive=True)
+        # A terminal sends Ctrl-C to the whole group.
+        (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
+        assert driver.wait(120) in (-number, 128 + number)
+    finally:
+        if alive(driver):
+            driver.kill()
+    assert len(children) >= 4
+    wait_until(lambda: not any(map(alive, children)), seconds=60)
+    problem = small_problem(generations=2000)
+    resumed = run_locally(problem, tmp_path)
+    assert 0 < resumed.resumed_from < 2000
+    assert outcome(resumed) == outcome(run_locally(problem))
+
+
+def test_a_small_search_never_imports_ray():
+    script = (
+        "import sys; from tests.islands.problems import *;"
+        "print(run_search(small_problem(), Execution()).backend, 'ray' in sys.modules)"
+    )
+    assert python("-c", script).stdout == "local False\n"
+
+
+def test_a_generic_processor_gives_the_same_outcome(tmp_path):
+    script = "from tests.islands.problems import *; print(outcome(run_locally(small_problem(90))))"
+    done = python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
+    assert done.stdout.strip() == outcome(run_locally(small_problem(90)))
+
+
+def test_a_dead_address_is_a_message():
+    with socket.socket() as ours:  # bound, so that nobody else has the port, but not listening
+        ours.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{ours.getsockname()[1]}"
+        with pytest.raises(ClusterError, match=f"No Ray cluster answers at {address}"):
+            run_search(small_problem(), Execution(address=address))
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:8265", "localhost", ":1", "localhost:99999"])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(InputError, match="not a Ray address"):
+        run_search(small_problem(), Execution(address=address))
