@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,24 +11,14 @@ from pathlib import Path
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.formats.detection import TEXT, WORKBOOK, blaming, detect
+from mfcgpe_dist.recordings.manifest_numbers import NUMBERS, decimal_mark, numbers_of
 from mfcgpe_dist.recordings.patterns import expand
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.text.cells import DELIMITERS, Dialect, Kind, trimmed
 from mfcgpe_dist.recordings.text.decoding import pieces
-from mfcgpe_dist.recordings.units import canonical_unit, size_in, split_unit
+from mfcgpe_dist.recordings.units import split_unit
 
 _TITLE_LINES = 50
-_ORDERS = ("bpfi", "bpfo", "bsf", "ftf")
-# The columns of numbers, each with the quantity and the unit that it is kept in.
-_NUMBERS = {
-    "fs": ("frequency", "Hz"),
-    "rpm": ("frequency", "rpm"),
-    "start": ("time", "s"),
-    "stop": ("time", "s"),
-    **dict.fromkeys(_ORDERS, ("multiple of the shaft speed", "")),
-}
-_NOT_GIVEN = ("", "-", "na", "n/a")
-_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 Row = tuple[int, list[str]]
 
@@ -53,15 +42,12 @@ def read_manifest(path: Path, options: ReadOptions) -> list[Source] | None:
     sources: list[Source] = []
     with blaming(path):
         names, units = _columns(table.header)
-        decimal = _decimal_mark(table, names)
+        rows = (dict(zip(names, cells, strict=False)) for _, cells in table.rows)
+        decimal = decimal_mark(rows, "." if table.delimiter in (",", None) else None)
         for line, cells in table.rows:
             try:
                 row = _named_cells(names, cells)
-                numbers = {
-                    name: _number(name, row[name], units[name], decimal)
-                    for name in _NUMBERS
-                    if row.get(name, "").lower() not in _NOT_GIVEN
-                }
+                numbers = numbers_of(row, units, decimal)
                 sources += _sources(path, row, numbers, options)
             except InputError as error:
                 raise InputError(f"line {line}: {error}") from error
@@ -124,22 +110,22 @@ def _below_header(rows: Iterator[Row], delimiter: str | None) -> _Table | None:
         header = [cell.lower() for cell in cells]
         if "path" in header:
             body = [(line, row) for line, row in cleaned if row and row != cells]
-            # A recording's title may also have a "Path" line, but values lie below it.
-            column = header.index("path")
-            below = [row[column] for _, row in body[-200:] if column < len(row)]
-            values = sum(
-                Dialect(";", ".", True).kind(c.replace(",", ".")) is not Kind.WORD for c in below
-            )
-            if "label" in header or not body or 2 * values < len(below) and _fits(header, body):
-                return _Table(header, body, delimiter)
-            return None
+            lists_files = "label" in header or not _holds_values(body, header.index("path"))
+            return _Table(header, body, delimiter) if lists_files else None
         if "label" in header and {"file", "filename", "file name", "filepath"} & set(header):
             raise InputError("looks like a manifest. Name its column of files 'path'.")
     return None
 
 
-def _fits(header: list[str], body: list[Row]) -> bool:
-    return len(header) > 1 or not re.fullmatch(r"[-+\d.eE]*[,;\t ][-+\d.,;eE\s]+", body[-1][1][0])
+def _holds_values(body: list[Row], column: int) -> bool:
+    """A recording's title may have a "Path" line too, but no file names lie below it."""
+    below = [row[column] if column < len(row) else "" for _, row in body[-200:]]
+    values = sum(
+        all(Dialect(",").kind(part.strip()) is not Kind.WORD for part in re.split(r"[,;\t]", cell))
+        or bool(re.fullmatch(r"[-+\d.,eE]+( +[-+\d.,eE]+)+", cell))
+        for cell in below
+    )
+    return 2 * values > len(below)
 
 
 def _clean(cell: str) -> str:
@@ -152,7 +138,7 @@ def _columns(header: list[str]) -> tuple[list[str], dict[str, str | None]]:
     names, units = [], {}
     for title in header:
         name, unit = split_unit(title)
-        name = name if name in _NUMBERS else title
+        name = name if name in NUMBERS else title
         if name and name in units:
             raise InputError(f"has two columns named '{name}'. Remove one.")
         names.append(name)
@@ -177,53 +163,6 @@ def _named_cells(names: list[str], cells: list[str]) -> dict[str, str]:
                 "--encoding (such as cp1252 or gbk), or save it as UTF-8."
             )
     return row
-
-
-def _decimal_mark(table: _Table, names: list[str]) -> str | None:
-    """The mark that the unambiguous numbers use. A fault frequency is never in the thousands."""
-    marks = {
-        found[1]
-        for _, cells in table.rows
-        for name, cell in zip(names, cells, strict=False)
-        if name in _NUMBERS and (found := re.fullmatch(r"\d*([.,])\d+", cell))
-        if name in _ORDERS or not _AMBIGUOUS.fullmatch(cell)
-    }
-    if not marks and table.delimiter in (",", None):
-        return "."
-    return marks.pop() if len(marks) == 1 else None
-
-
-def _number(name: str, cell: str, column_unit: str | None, decimal: str | None) -> float:
-    quantity, own_unit = _NUMBERS[name]
-    digits = cell[: max((at + 1 for at, c in enumerate(cell) if c.isdigit()), default=0)]
-    suffix = cell[len(digits) :].strip()
-    unit = canonical_unit(suffix) if suffix else column_unit or own_unit
-    size = (
-        1.0
-        if unit == own_unit
-        else (size_in(unit, quantity) or math.nan) / (size_in(own_unit, quantity) or 1)
-    )
-    if name in _ORDERS or not _AMBIGUOUS.fullmatch(digits) or size > 1:
-        readings = (
-            Dialect(";", mark, grouped).number(digits) for grouped in (False, True) for mark in ".,"
-        )
-        value = next((value for value in readings if not math.isnan(value)), math.nan)
-    elif name == "fs" and len(digits) < 7:  # No vibration is sampled at 25.600 Hz.
-        value = float(re.sub("[.,]", "", digits))
-    elif decimal:
-        value = Dialect(";", decimal, True).number(digits)
-    else:
-        raise InputError(
-            f"the {name} '{cell}' is ambiguous. Write it without a thousands separator, or with "
-            "other than three decimals."
-        )
-    value *= size
-    if not (0 < value < math.inf or value == 0 and name == "start"):
-        wanted = f"a positive number of {own_unit}" if own_unit else f"a {quantity}"
-        raise InputError(
-            f"the {name} '{cell[:40]}' is not {wanted}. Correct it, or leave it empty."
-        )
-    return value
 
 
 def _sources(

@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.folders import files_below
@@ -53,16 +54,17 @@ def _lists_recordings(path: Path, encoding: str) -> bool:
 
 def _with_one_spelling(sources: list[Source]) -> list[Source]:
     """The first spelling of a label, or of a bearing's name, stands for all."""
-    labels: dict[str, str] = {}
-    bearings: dict[str, str] = {}
+    first: dict[tuple[str, str], str] = {}
 
-    def first(name: str | None, seen: dict[str, str]) -> str | None:
-        return seen.setdefault(label_key(name), " ".join(name.split())) if name else None
+    def respelled(source: Source) -> Source:
+        names: dict[str, Any] = {
+            column: first.setdefault((column, label_key(name)), " ".join(name.split()))
+            for column, name in (("label", source.label), ("bearing", source.bearing))
+            if name
+        }
+        return replace(source, columns=source.columns and source.columns | names, **names)
 
-    return [
-        replace(source, label=first(source.label, labels), bearing=first(source.bearing, bearings))
-        for source in sources
-    ]
+    return list(map(respelled, sources))
 
 
 def _check_labels_agree(data: Path, sources: list[Source]) -> None:

@@ -64,7 +64,7 @@ LAYOUTS = {
     "full scale in the title": ("FS: 500 g\n", "{x}", "", {"fs": FS}),
     "quotes": ('"time","a"\n', '"{t:.6f}","{x}"', "", {}),
     "trailing separators": ("a;b;\n", "{x};{y};", ";;\n;;\n", {"fs": FS, "channel": "a"}),
-    "leading separators": (",a\n", ",{x}", "", {"fs": FS}),
+    "leading separators": (",a\n", ",{x}", "Mean,0.003\n", {"fs": FS}),
     "spaces after commas": ("time, a\n", "{t:.6f}, {x:+}", "", {}),
     "aligned": ("  Time (ms)   Accel X (g)\n  ------  ------\n", "{ms:11.4f} {x:13.5f}", "", {}),
     "aligned with tabs": ("t\t\ta\n", "{t:.6f}\t \t{x}", "", {}),

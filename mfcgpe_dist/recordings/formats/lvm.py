@@ -34,14 +34,14 @@ def channels(path: Path, encoding: str) -> list[Channel]:
         raise InputError("has segments with different channels. Save one to a file.")
     found = []
     for column, name in enumerate(names[: first["data"].shape[1]]):
-        # The header has an entry for each column but the first clock.
-        entry = column - (names[0] == _CLOCK)
+        # The header has no entry for the first clock, and a clock goes by its channel's.
+        entry = column - (names[0] == _CLOCK) + (name == _CLOCK)
         values = np.concatenate([_values(segment, column, entry) for segment in segments])
         if np.isnan(values).all():
             continue
         if name == _CLOCK:
             # LabVIEW counts in steps of 1 where it was given no timing.
-            timed = _entry(first, "Delta_X", 0) != 1
+            timed = _entry(first, "Delta_X", entry) != 1
             found.append(in_memory(name, column + 1, values, unit="s" if timed else None))
             continue
         rate = None if _CLOCK in names else rate_from_step(_entry(first, "Delta_X", entry) or 1)
@@ -58,7 +58,7 @@ def _entry(segment: dict[str, Any], key: str, entry: int) -> Any:
 
 def _values(segment: dict[str, Any], column: int, entry: int) -> np.ndarray:
     """A channel that is shorter than the others has empty cells past its stated length."""
-    values, stated = segment["data"][:, column], _entry(segment, "Samples", max(entry, 0))
+    values, stated = segment["data"][:, column], _entry(segment, "Samples", entry)
     if isinstance(stated, int) and np.isnan(values[stated:]).all():
         return values[:stated]
     return values

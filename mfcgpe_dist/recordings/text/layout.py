@@ -29,6 +29,7 @@ class Layout:
     dialect: Dialect
     columns: dict[int, Kind]  # those that hold numbers or timestamps, counted from 0
     width: int
+    margin: int = 0  # how many columns on the left are empty
     named: int = 0  # how many columns the header has: some may be filled in a few rows only
 
     def is_data(self, line: str, *, whole: bool = True) -> bool:
@@ -36,6 +37,8 @@ class Layout:
         cells = self.dialect.split(line)
         kinds = [self.dialect.kind(cells[at]) for at in self.columns if at < len(cells)]
         if not kinds or whole and len(kinds) < len(self.columns):
+            return False
+        if not whole and Kind.WORD in map(self.dialect.kind, cells[: self.margin]):
             return False
         if kinds[0] is next(iter(self.columns.values())):
             return True
@@ -125,7 +128,8 @@ def _block(dialect: Dialect, lines: list[str], sample: list[str]) -> tuple[Layou
     limits.check(width, limits.CHANNELS, "columns", "Save the signal as one column.")
     by_column = zip(*(row for row in rows if len(row) == width), strict=True)
     kinds = {at: _column_kind(dialect, cells) for at, cells in enumerate(by_column)}
-    layout = Layout(dialect, {at: kind for at, kind in kinds.items() if kind}, width)
+    margin = next(at for at, cell in enumerate(rows[len(rows) // 2]) if cell)
+    layout = Layout(dialect, {at: kind for at, kind in kinds.items() if kind}, width, margin)
     start = layout.lines_outside(lines, whole=True)
     if start is None:
         return None
@@ -146,7 +150,7 @@ def _with_short_channels(layout: Layout, opening: list[str]) -> Layout:
         if at not in layout.columns and all(layout.dialect.kind(c) is Kind.NUMBER for c in cells)
     }
     columns = dict(sorted((layout.columns | short).items()))
-    return Layout(layout.dialect, columns, max(layout.width, max(columns) + 1))
+    return replace(layout, columns=columns, width=max(layout.width, max(columns) + 1))
 
 
 def _column_kind(dialect: Dialect, cells: Sequence[str]) -> Kind | None:
