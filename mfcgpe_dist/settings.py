@@ -36,7 +36,7 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     crossover: Share = 0.8
     mutation: Share = 0.19
     elitism: Share = 0.01
-    tournament: Count = 5
+    tournament: Count = 7
     min_initial_depth: Depth = 2
     max_initial_depth: Depth = 6
     max_depth: Depth = 8
@@ -58,6 +58,7 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
     "robust": {
+        "tournament": 5,
         "size_penalty": 0.002,
         "max_nodes": 41,
         "max_initial_depth": 4,

@@ -20,3 +20,28 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the public recordings are not in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def rig(tmp_path_factory):
+    """A manifest of four simulated classes with two recordings each."""
+    from mfcgpe_dist.recordings.simulation import write_simulated
+
+    return write_simulated(tmp_path_factory.mktemp("rig"), rpms=(1800, 1770), seconds=3.0)
+
+
+@pytest.fixture(scope="session")
+def simulated_windows():
+    """A function of a seed that gives twelve windows of each fault, and their labels."""
+    import numpy as np
+
+    from mfcgpe_dist.recordings.simulation import FAULTS, simulate
+
+    def make(seed, **changes):
+        signals = [
+            simulate(f, seconds=4.2, seed=10 * seed + i, **changes) for i, f in enumerate(FAULTS)
+        ]
+        windows = np.vstack([signal[: 12 * 4096].reshape(12, 4096) for signal in signals])
+        return windows, np.repeat(FAULTS, 12)
+
+    return make

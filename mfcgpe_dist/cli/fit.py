@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from mfcgpe_dist.cli import training_options as options
-from mfcgpe_dist.cli.options import refuse_to_overwrite
+from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import note, print_json, print_table, progress, say
-from mfcgpe_dist.files import check_writable, write_atomically
+from mfcgpe_dist.files import write_atomically
 from mfcgpe_dist.model.file import save_model
-from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.spreadsheet import csv_bytes
 from mfcgpe_dist.training.fitting import Fit, fit
@@ -30,10 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     plan, settings = options.data_plan(args), options.settings(args)
-    inputs = [plan.data, *(source.path for source in find_sources(plan.data, plan.options))]
-    for out in filter(None, (args.out, args.history)):
-        check_writable(out)
-        refuse_to_overwrite(out, inputs)
+    check_outputs([args.out, args.history], [plan.data], plan.options, [args.config])
     fitted, notes = fit_with_progress(plan, settings, options.execution(args))
     save_model(fitted.model, args.out)
     if args.history:

@@ -5,14 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.options import (
     DATA_HELP,
     add_reading_options,
     read_options,
-    refuse_to_overwrite,
 )
 from mfcgpe_dist.cli.output import complain, note, percent, print_json, print_table, progress
-from mfcgpe_dist.files import check_writable, write_atomically
+from mfcgpe_dist.files import write_atomically
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.spreadsheet import csv_bytes
@@ -31,9 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     model = read_model(args.model)
     sources = find_sources(args.data, read_options(args))
-    if args.out:
-        check_writable(args.out)
-        refuse_to_overwrite(args.out, [args.model, args.data, *(each.path for each in sources)])
+    check_outputs([args.out], [args.data], read_options(args), [args.model])
     with progress("Diagnosing") as tick:
         found = diagnose(model, sources, tick)
     note(found.notes)

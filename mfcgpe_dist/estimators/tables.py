@@ -35,7 +35,7 @@ extra_operators
     fitness : callable, optional
         `fitness(features, labels) -> float`, to be maximised. Features are scaled to [0, 1].
     callback : callable, optional
-        Called with the search's `Progress` between migrations.
+        Called with the search's `Progress` for each generation.
     backend, address, workers, scoring, checkpoint
         Where the search runs. They never change the model.
     random_state : int, RandomState or None

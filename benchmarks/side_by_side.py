@@ -1,0 +1,60 @@
+"""Timing rivals in turns, so that a noisy machine treats them alike."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from mfcgpe_dist.recordings.simulation import simulate
+
+FS = 12_000
+KINEMATICS = {"rpm": 1800, "bpfi": 5.415, "bpfo": 3.585, "bsf": 2.357}
+
+
+def seconds_each(*rivals: Callable[[], float], rounds: int) -> list[float]:
+    """Each rival returns how many items it did. Gives each one's median seconds an item."""
+    times: list[list[float]] = [[] for _ in rivals]
+    for _ in range(rounds):
+        for own, rival in zip(times, rivals, strict=True):
+            started = time.perf_counter()
+            items = rival()
+            own.append((time.perf_counter() - started) / items)
+    return [statistics.median(own) for own in times]
+
+
+def python(*arguments: object) -> Callable[[], int]:
+    """A whole process, as a rival."""
+
+    def run() -> int:
+        subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+        return 1
+
+    return run
+
+
+def ten_classes(per_class: int, window: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Simulated windows: a healthy bearing, and three faults of three sizes."""
+    states = [("normal", 1.0)]
+    states += [(fault, size) for fault in ("inner", "outer", "ball") for size in (0.4, 0.7, 1.2)]
+    seconds = (per_class * window + 1) / FS
+    signals = [
+        simulate(fault, seconds=seconds, severity=size, seed=10 * seed + number)
+        for number, (fault, size) in enumerate(states)
+    ]
+    windows = np.vstack([s[: per_class * window].reshape(per_class, window) for s in signals])
+    return windows, np.repeat(np.arange(len(states)), per_class)
+
+
+def duration(seconds: float) -> str:
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * size:.3g} {unit}"
+
+
+def print_markdown(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"| {' | '.join(headers)} |\n|{' --- |' * len(headers)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()
