@@ -59,7 +59,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
     "robust": {
         "tournament": 5,
-        "size_penalty": 0.002,
+        "size_penalty": 0.0015,
         "max_nodes": 41,
         "max_initial_depth": 4,
         "max_per_class": 100,

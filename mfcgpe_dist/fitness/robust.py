@@ -3,6 +3,9 @@
 Each constructed feature is standardised. A sample at squared distance d from a class's mean gives
 that class a weight of 1 / (1 + d)². The score is the mean square root of the share that goes to
 the sample's own class. Unlike accuracy, this keeps rising after every sample is classified right.
+
+On another machine any one input may mislead. So the copies lose some of their inputs at random,
+which favours formulas that draw on several.
 """
 
 import hashlib
@@ -16,6 +19,7 @@ from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.gp.running import run_tree
 
 _ROUNDING = 1e-12  # a variance below this share of the mean square is rounding error
+_DROPPED = 0.25  # the share of a copy's inputs that are replaced by their overall mean
 
 
 class RobustFitness:
@@ -26,6 +30,8 @@ class RobustFitness:
         # Smaller classes are repeated up to the largest, so that every class counts alike.
         windows = np.arange(max(map(len, groups)))
         samples = np.stack([group[windows % len(group)] for group in groups], axis=2)
+        dropped = np.random.default_rng(0).random(samples[:, 1:].shape) < _DROPPED
+        samples[:, 1:] = np.where(dropped, samples.mean(axis=(0, 1, 2)), samples[:, 1:])
         self._classes = len(groups)
         self._columns = np.ascontiguousarray(samples.reshape(-1, table.shape[2]).T, np.float64)
         self.rows = self._columns.shape[1]
@@ -44,6 +50,7 @@ class RobustFitness:
             inputs,
             np.empty(nodes, np.int64),
             np.empty((2, self._classes)),
+            np.empty(nodes),
             np.empty((self._classes + 1, self.rows), np.float32),
             scores,
         )
@@ -55,10 +62,20 @@ class RobustFitness:
 
 
 @kernel
-def _add_feature(values: Floats, sums: Matrix, distances: np.ndarray) -> bool:
+def _mark(first: float, class_sums: Floats, per_class: int, mean: float, scale: float) -> float:
+    """A number that is the same for a feature, its negative and its multiples."""
+    mark = ((first - mean) * scale) ** 2
+    for label in range(len(class_sums)):
+        mark += (label + 1) * ((class_sums[label] / per_class - mean) * scale) ** 2
+    return mark
+
+
+@kernel
+def _add_feature(values: Floats, sums: Matrix, marks: Floats, distances: np.ndarray) -> bool:
     """Add one feature's part to each sample's distance from each class. False if not finite.
 
-    Sample i is of class i % classes. The last row of `distances` is scratch.
+    Sample i is of class i % classes. The last row of `distances` is scratch. The last of the
+    `marks` becomes this feature's; one that repeats an earlier feature's mark adds nothing.
     """
     classes, samples = sums.shape[1], len(values)
     for label in range(classes):
@@ -74,9 +91,14 @@ def _add_feature(values: Floats, sums: Matrix, distances: np.ndarray) -> bool:
         square += sums[1, label] / samples
     if not math.isfinite(square):
         return False
+    marks[-1] = -1.0
     if square - mean * mean <= _ROUNDING * square:
         return True
     scale = 1.0 / math.sqrt(square - mean * mean)
+    marks[-1] = _mark(values[0], sums[0], samples // classes, mean, scale)
+    for earlier in range(len(marks) - 1):
+        if abs(marks[earlier] - marks[-1]) < 1e-9:
+            return True
     standard = distances[classes]
     for i in range(samples):
         standard[i] = (values[i] - mean) * scale
@@ -115,6 +137,7 @@ def _score_trees(
     inputs: int,
     stack: Ints,
     sums: Matrix,
+    marks: Floats,
     distances: np.ndarray,
     scores: Floats,
 ) -> None:
@@ -123,5 +146,6 @@ def _score_trees(
         distances.fill(0.0)
         finite = True
         for feature in range(count):
-            finite = finite and _add_feature(work[stack[feature]], sums, distances)
+            values = work[stack[feature]]
+            finite = finite and _add_feature(values, sums, marks[: feature + 1], distances)
         scores[row] = _own_share(distances) if finite else WORST

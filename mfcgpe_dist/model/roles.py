@@ -15,17 +15,17 @@ class Role(NamedTuple):
     one_unit: bool  # whether the plain features are alike enough to share a scale
 
 
-BAND_ROLE = Role(0.9, 1.2, 0.7, "smoothed", 1.7, one_unit=True)
-FAULT_ROLE = Role(0.07, 30.0, 0.3, "copies", 3.0, one_unit=True)
+BAND_ROLE = Role(0.9, 1.2, 0.4, "smoothed", 1.7, one_unit=True)
+FAULT_ROLE = Role(0.07, 30.0, 0.6, "copies", 3.0, one_unit=True)
 ANY_ROLE = Role(0.5, 2.0, 1.5, "windows", 3.0, one_unit=False)
-PAPER_ROLE = Role(0.0, 1.0, 1.0, "windows", 2.0, one_unit=False)
+PAPER_ROLE = Role(0.0, 1.0, 1.0, "windows", 1.7, one_unit=False)
 TREE_REACH = 0.7
 
 _ROBUST_ROLES = {
     "bands": BAND_ROLE,
-    "impacts": Role(0.07, 3.0, 0.2, "copies", 2.0, one_unit=True),
-    "rhythm": Role(0.13, 8.0, 0.3, "copies", 2.0, one_unit=True),
-    "orders": Role(0.16, 8.0, 0.4, "copies", 2.0, one_unit=True),
+    "impacts": Role(0.07, 3.0, 0.4, "copies", 2.0, one_unit=True),
+    "rhythm": Role(0.13, 8.0, 0.6, "copies", 2.0, one_unit=True),
+    "orders": Role(0.16, 8.0, 0.8, "copies", 2.0, one_unit=True),
     "envelope": FAULT_ROLE,
 }
 
