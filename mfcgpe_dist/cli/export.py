@@ -12,7 +12,7 @@ from mfcgpe_dist.model.file import read_model
 _NEXT_STEPS = {
     "python": "It needs numpy alone: import it, and call predict.",
     "c": "It is C99 and needs libm alone. Its first comment says how to call it.",
-    "latex": "It is a whole document for pdflatex, xelatex or lualatex.",
+    "latex": "It is a whole document for pdflatex or lualatex.",
 }
 
 
