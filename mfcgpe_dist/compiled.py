@@ -4,10 +4,12 @@ There is no `fastmath`: sums keep their written order, so every processor gives 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from functools import partial, wraps
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,15 +17,25 @@ Floats: TypeAlias = np.ndarray  # float64, one dimension
 Ints: TypeAlias = np.ndarray  # integers, one dimension
 Matrix: TypeAlias = np.ndarray  # float64, two dimensions, C order
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Kernels allocate nothing, so they can do without reference counts, which slow every slice.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, and keep the machine code on disk."""
+    """Compile on first call, and keep the machine code on disk. The caller provides all arrays."""
+    compile_entry = partial(numba.njit, function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        entry = compile_entry(cache=True)
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        return numba.njit(**_OPTIONS)(function)
+        entry = compile_entry()
+
+    @wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        return entry(*arguments, **named)
+
+    # Other kernels call a form without Python's calling glue, which is much quicker to compile.
+    overload(call, _OPTIONS, strict=False)(lambda *arguments: function)
+    return cast(Function, call)
 
 
 def portable(function: Function) -> Function:

@@ -34,6 +34,8 @@ def nearest_training_windows(model: Model, view: View, table: Matrix) -> list[Ne
     neighbours = []
     for row in np.argsort(-shares, kind="stable")[: min(_SHOWN, np.count_nonzero(shares))]:
         origin = model.origins[row] if model.origins else None
-        place = (origin.path, origin.seconds) if origin else (None, None)
-        neighbours.append(Neighbour(model.labels[model.classes[row]], *place, float(shares[row])))
+        path, seconds = (origin.path, origin.seconds) if origin else (None, None)
+        neighbours.append(
+            Neighbour(model.labels[model.classes[row]], path, seconds, float(shares[row]))
+        )
     return neighbours

@@ -52,7 +52,7 @@ def gather(roots: Iterable[Any]) -> Program:
 
 
 def _definition(name: str, value: Any) -> Definition:
-    plain = getattr(value, "py_func", value)
+    plain = getattr(value, "__wrapped__", value)
     node = ast.parse(inspect.getsource(plain)).body[0]
     if not isinstance(node, ast.FunctionDef | ast.ClassDef) or node.name != name:
         raise NotPortable(f"{name} must be a function that is imported under its own name.")

@@ -57,7 +57,7 @@ def robust_table(windows: Matrix, fs: float, kinematics: Matrix) -> Matrix:
     table = np.empty((len(windows), ROBUST_FEATURES))
     taper, scratch = np.empty(samples), np.empty(size // 4 + 1)
     fill_taper(taper)
-    buffers = (
+    buffers: tuple[np.ndarray, ...] = (
         np.empty((step, size)),
         np.empty((step, size // 2 + 1), complex),
         np.empty((step, SUBBANDS, size // 16), complex),

@@ -42,7 +42,7 @@ class ScoreCache:
 
 
 @kernel
-def _slot(key: np.uint64, slots: int) -> int:
+def _slot(key: np.uint64, slots: int) -> np.int64:
     return np.int64((key >> np.uint64(32)) * np.uint64(slots) >> np.uint64(32))
 
 

@@ -7,7 +7,7 @@ Arrays must be contiguous, and offsets are not checked.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -17,8 +17,8 @@ SIDE = 8
 _ROW = ir.VectorType(ir.DoubleType(), SIDE)
 _TILE = ir.ArrayType(_ROW, SIDE)
 
-Row = ir.Value
-Rows = list[ir.Value]
+Row: TypeAlias = ir.Value
+Rows: TypeAlias = list[Row]
 
 
 class _TileType(types.Type):

@@ -1,6 +1,7 @@
 """Whole generations. A population is one array of codes, a tree a row, and the trees' lengths."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Trees(NamedTuple):
         return cls(np.zeros((count, width), np.int16), np.zeros(count, np.int64))
 
     @classmethod
-    def of(cls, trees: "list[list[int]] | list[Ints]") -> "Trees":
+    def of(cls, trees: Sequence[Any]) -> "Trees":
         packed = cls.empty(len(trees), max(map(len, trees)))
         for row, tree in enumerate(trees):
             packed.codes[row, : len(tree)] = tree
@@ -98,7 +99,7 @@ def _breed(
         parent = parents[mother, : parent_lengths[mother]]
         draw = uniform(generator)
         if elite or draw >= rates.crossover + rates.mutation:
-            lengths[row] = copy_nodes(parent, np.int64(0), len(parent), codes[row], np.int64(0))
+            lengths[row] = copy_nodes(parent, 0, len(parent), codes[row], 0)
             continue
         mutating = draw >= rates.crossover
         father = _tournament(order, rates.tournament, generator)

@@ -26,13 +26,14 @@ def below(generator: Ints, limit: int) -> int:
 
 
 @kernel
-def _absorb(keys: Ints) -> Ints:
+def _absorb(keys: Ints) -> None:
     for position in range(1, len(keys)):
         keys[0] = mix(keys[0] + _STEP) ^ keys[position]
     keys[0] = mix(keys[0])
-    return keys
 
 
 def generator_for(*keys: int) -> Ints:
     """A generator that depends on its keys alone, so that any step can be replayed anywhere."""
-    return _absorb(np.array(keys, np.uint64))
+    generator = np.array(keys, np.uint64)
+    _absorb(generator)
+    return generator

@@ -2,29 +2,28 @@
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Ints, Matrix, portable
+from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
 from mfcgpe_dist.gp.operators import ADD, DIV, FIRST_INPUT, FIRST_UNARY, MUL, SUB, apply
 
 
 @portable
-def _apply_rows(code: int, work: Matrix, a: int, b: int, out: int) -> None:
+def _apply_rows(code: int, a: Floats, b: Floats, out: Floats) -> None:
     # With the operator fixed outside it, each loop becomes vector code.
-    count = len(work[out])
     if code == ADD:
-        for i in range(count):
-            work[out, i] = apply(ADD, work[a, i], work[b, i])
+        for i in range(len(out)):
+            out[i] = apply(ADD, a[i], b[i])
     elif code == SUB:
-        for i in range(count):
-            work[out, i] = apply(SUB, work[a, i], work[b, i])
+        for i in range(len(out)):
+            out[i] = apply(SUB, a[i], b[i])
     elif code == MUL:
-        for i in range(count):
-            work[out, i] = apply(MUL, work[a, i], work[b, i])
+        for i in range(len(out)):
+            out[i] = apply(MUL, a[i], b[i])
     elif code == DIV:
-        for i in range(count):
-            work[out, i] = apply(DIV, work[a, i], work[b, i])
+        for i in range(len(out)):
+            out[i] = apply(DIV, a[i], b[i])
     else:
-        for i in range(count):
-            work[out, i] = apply(code, work[a, i], work[b, i])
+        for i in range(len(out)):
+            out[i] = apply(code, a[i], b[i])
 
 
 @portable
@@ -38,7 +37,7 @@ def run_tree(tree: Ints, work: Matrix, inputs: int, stack: Ints) -> int:
     top = 0
     free = inputs
     for position in range(len(tree) - 1, -1, -1):
-        code = tree[position]
+        code = tree[position] + 0  # widened, so that all trees share one compiled loop
         if code >= FIRST_INPUT:
             stack[top] = code - FIRST_INPUT
             top += 1
@@ -46,7 +45,7 @@ def run_tree(tree: Ints, work: Matrix, inputs: int, stack: Ints) -> int:
             first = stack[top - 1]
             if code < FIRST_UNARY:
                 top -= 1
-            _apply_rows(code, work, first, stack[top - 1], free)
+            _apply_rows(code, work[first], work[stack[top - 1]], work[free])
             stack[top - 1] = free
             free += 1
     return top

@@ -139,9 +139,9 @@ def vary(
         rest = subtree_end(parent, cut)
         if stop == start or len(parent) - (rest - cut) + (stop - start) > rules.max_nodes:
             continue
-        length = copy_nodes(parent, np.int64(0), cut, child, np.int64(0))
+        length = copy_nodes(parent, 0, cut, child, 0)
         length = copy_nodes(donor, start, stop, child, length)
         length = copy_nodes(parent, rest, len(parent), child, length)
         if depth_of(child, length, scratch) <= rules.max_depth:
             return length
-    return copy_nodes(parent, np.int64(0), len(parent), child, np.int64(0))
+    return copy_nodes(parent, 0, len(parent), child, 0)

@@ -67,7 +67,7 @@ _FLOATS = st.sampled_from([math.nan, math.inf, -math.inf]) | st.floats()
 @given(_SMALL, _SMALL.filter(bool), _FLOATS, _FLOATS)
 def test_c_keeps_pythons_meaning(corners_in_c, a, b, x, y):
     expected, found = np.zeros((2, 9)), np.zeros((2, 9))
-    corners.py_func(a, b, x, y, expected)
+    corners.__wrapped__(a, b, x, y, expected)
     corners_in_c(a, b, x, y, found.ctypes.data)
     np.testing.assert_array_equal(found, expected)
 
