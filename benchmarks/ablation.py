@@ -46,10 +46,14 @@ def variants(examples: Examples, settings: SearchSettings) -> Iterator[tuple[str
     def trees_only(model: Model) -> Model:
         return each_view(model, lambda view: replace(view, plain=replace(view.plain, weight=0.0)))
 
+    def plain_only(model: Model) -> Model:
+        return each_view(model, lambda v: replace(v, evolved=replace(v.evolved, weight=0.0)))
+
     model = fit(examples, settings, LOCAL).model
     unevolved = fit(examples, replace(settings, generations=0), LOCAL).model
     yield WHOLE, model
-    yield PLAIN_ONLY, each_view(model, lambda v: replace(v, evolved=replace(v.evolved, weight=0.0)))
+    yield PLAIN_ONLY, plain_only(model)
+    yield "trees from generation 0", unevolved
     yield "trees alone", trees_only(model)
     yield "trees alone, from generation 0", trees_only(unevolved)
     yield (
@@ -61,6 +65,7 @@ def variants(examples: Examples, settings: SearchSettings) -> Iterator[tuple[str
     for name in examples.views:
         yield f"no {name} view", without(model, name)
     yield "no shaft speed (no orders or envelope view)", without(model, "orders", "envelope")
+    yield "no shaft speed, no trees", plain_only(without(model, "orders", "envelope"))
     yield "no shaft speed, no rhythm view", without(model, "orders", "envelope", "rhythm")
 
 

@@ -12,7 +12,7 @@ from mfcgpe_dist.model.roles import PAPER_ROLE, TREE_REACH, Role
 # its tight classes, so it needs the larger allowance.
 _PLAIN_ALLOWANCE = 0.01
 _TREE_ALLOWANCE = 0.25
-_RELIABILITY_POWER = 3
+_RELIABILITY_POWER = 2
 _PROBES = 32  # windows of each class on which distances are tried
 _LEAST_DISTANCE = 1e-3
 
@@ -29,14 +29,10 @@ def calibrate(
     """`samples` and `classes` are those of `view_samples`, sorted by class."""
     scaling = _by_class_spread(samples[:, :1], classes, _PLAIN_ALLOWANCE, role.one_unit)
     points = scaled(samples[:, :1], scaling)
-    probes = _probes(classes)
-    distances = _to_each_class(points[:, 0], points[:, 0], classes, probes)
-    trust = _accuracy(distances, classes[probes]) ** _RELIABILITY_POWER
+    trust = _accuracy(points[:, 0], classes) ** _RELIABILITY_POWER
     plain = Voter(scaling.offset, scaling.gain, trust * role.weight, role.reach, role.exemplars)
-    if role.exemplars == "smoothed":
-        smoothed, _ = exemplars(points, classes, role.exemplars)
-        distances = _to_each_class(points[:, 0], smoothed, classes, probes)
-    limits = role.limit**2 * _usual_distances(distances, classes[probes])
+    kept, _ = exemplars(points, classes, role.exemplars)
+    limits = role.limit**2 * _usual_distances(points[:, 0], kept, classes)
     evolved = _tree_voter(constructed(tree, samples), classes, role, trust)
     return View(name, columns, tree_tokens(tree), fitness, evolved, plain, limits)
 
@@ -80,28 +76,36 @@ def _scaling(usable: np.ndarray, offset: Floats, spread: Floats) -> Scaling:
     return Scaling(offset, np.divide(1.0, spread, out=np.zeros_like(spread), where=usable))
 
 
-def _probes(classes: Ints) -> Ints:
-    groups = (np.flatnonzero(classes == label) for label in range(classes[-1] + 1))
-    return np.concatenate([rows[:: -(-len(rows) // _PROBES)] for rows in groups])
+def _probes(rows: Ints) -> Ints:
+    return rows[:: -(-len(rows) // _PROBES)]
 
 
-def _to_each_class(windows: Matrix, points: Matrix, classes: Ints, probes: Ints) -> Matrix:
-    """Each probe's squared distance to the nearest point of each class, its own point aside."""
-    starts = np.searchsorted(classes, np.arange(classes[-1] + 1))
-    nearest = np.empty((len(probes), len(starts)))
-    for at, row in enumerate(probes):
-        distances = np.square(points - windows[row]).sum(axis=1)
-        distances[row] = np.inf
-        nearest[at] = np.minimum.reduceat(distances, starts)
-    return nearest
+def _to_the_others(windows: Matrix, row: int, points: Matrix) -> Floats:
+    distances = np.square(points - windows[row]).sum(axis=1)
+    distances[row] = np.inf
+    return distances
 
 
-def _accuracy(distances: Matrix, classes: Ints) -> float:
-    """Balanced, and as if one more probe had been right, so that no view is silenced outright."""
-    right = np.bincount(classes, distances.argmin(axis=1) == classes) / np.bincount(classes)
-    return float((right.mean() * len(classes) + 1) / (len(classes) + 1))
+def _accuracy(windows: Matrix, classes: Ints) -> float:
+    """Leave-one-out, balanced, and with one free hit, so that no view is silenced outright."""
+    hits = [
+        [
+            classes[_to_the_others(windows, row, windows).argmin()] == label
+            for row in _probes(np.flatnonzero(classes == label))
+        ]
+        for label in range(classes[-1] + 1)
+    ]
+    count = sum(map(len, hits))
+    return float((np.mean([np.mean(own) for own in hits]) * count + 1) / (count + 1))
 
 
-def _usual_distances(distances: Matrix, classes: Ints) -> Floats:
-    own = np.bincount(classes, distances[np.arange(len(classes)), classes]) / np.bincount(classes)
-    return np.maximum((own + np.median(own)) / 2, _LEAST_DISTANCE)
+def _usual_distances(windows: Matrix, points: Matrix, classes: Ints) -> Floats:
+    """How far each class's windows lie from its points, drawn half-way to the median class's."""
+    usual = []
+    for label in range(classes[-1] + 1):
+        own, kin = windows[classes == label], points[classes == label]
+        # The nearest tenth are passed over, as they may overlap the window or repeat it.
+        rank = len(own) // 10
+        probes = _probes(np.arange(len(own)))
+        usual.append(np.mean([np.sort(_to_the_others(own, row, kin))[rank] for row in probes]))
+    return np.maximum((np.array(usual) + np.median(usual)) / 2, _LEAST_DISTANCE)

@@ -105,3 +105,12 @@ def test_on_any_table_a_useless_view_is_outvoted():
     assert balanced_accuracy_score(labels[30:], model.predict(table[30:])) > 0.97
     assert model.unfamiliar(table[30:]).mean() < 0.05
     assert model.unfamiliar(100 * table[30:]).all()
+
+
+def test_overlapping_training_windows_do_not_make_new_ones_unfamiliar(simulated_windows):
+    windows, labels = simulated_windows(0)
+    spans = np.lib.stride_tricks.sliding_window_view(windows.reshape(4, -1), 4096, axis=1)
+    overlapping = spans[:, ::512]
+    model = MFCGPEClassifier(FS, **QUICK)
+    model.fit(np.vstack(overlapping), np.repeat(labels[::12], overlapping.shape[1]))
+    assert model.unfamiliar(simulated_windows(1)[0]).mean() < 0.1
