@@ -2,13 +2,16 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from mfcgpe_dist import __version__
 from mfcgpe_dist.gp.breeding import Trees
+from mfcgpe_dist.gp.formulas import parse
+from mfcgpe_dist.gp.operators import FIRST_INPUT
+from mfcgpe_dist.gp.variation import Rules
 from mfcgpe_dist.islands.history import RECORD
 from mfcgpe_dist.islands.island import Island
 from mfcgpe_dist.islands.problem import Problem
@@ -21,7 +24,7 @@ _FREE_SETTINGS = ("generations", "time_limit")
 
 
 class _Saved(msgspec.Struct):
-    generation: int
+    generation: Annotated[int, msgspec.Meta(ge=0)]
     seconds: float
     nodes: bytes  # the codes of all trees, end to end
     lengths: bytes
@@ -84,10 +87,38 @@ def _unpack(saved: _Saved, problem: Problem) -> State:
     fitness = np.frombuffer(saved.fitness, np.float64).reshape(shape).copy()
     nodes = np.split(np.frombuffer(saved.nodes, np.int16), lengths.sum(axis=1).cumsum()[:-1])
     history = np.frombuffer(saved.history, RECORD).reshape((saved.generation + 1) * len(unborn))
+    if not (0 <= saved.seconds < np.inf and (fitness < np.inf).all()):
+        raise ValueError("it holds impossible numbers")
+    _check_history(history, unborn)
     islands = []
     for row, island in enumerate(unborn):
-        trees = Trees.empty(shape[1], problem.views[island.view].rules.max_nodes)
+        rules = problem.views[island.view].rules
+        trees = Trees.empty(shape[1], rules.max_nodes)
         trees.lengths[:] = lengths[row]
         trees.codes[_in_use(trees)] = nodes[row]
+        _check_trees(trees, rules)
         islands.append(Island(island.view, island.index, saved.generation, trees, fitness[row]))
     return State(islands, (history,), saved.seconds)
+
+
+def _check_history(history: np.ndarray, islands: list[Island]) -> None:
+    table = history.reshape(-1, len(islands))
+    expected = {
+        "view": [island.view for island in islands],
+        "island": [island.index for island in islands],
+        "generation": np.arange(len(table))[:, None],
+    }
+    in_order = all((table[name] == values).all() for name, values in expected.items())
+    if not (in_order and all((history[name] < np.inf).all() for name in RECORD.names or ())):
+        raise ValueError("its history is not a search's")
+
+
+def _check_trees(trees: Trees, rules: Rules) -> None:
+    """The kernels trust their trees, and a malformed one would crash the process."""
+    codes, lengths = trees
+    known = codes.min() >= 0 and codes.max() < FIRST_INPUT + rules.inputs
+    if not known or lengths.max() > rules.max_nodes:
+        raise ValueError("a tree does not fit its view")
+    for tree in {tuple(trees.tree(row).tolist()) for row in range(len(lengths))}:
+        if parse(tree).output != rules.root:
+            raise ValueError("a tree has the wrong type")

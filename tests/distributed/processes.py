@@ -44,7 +44,7 @@ def require_namespaces():
 
 
 def refused_routes(process="self"):
-    """How often the process's network namespace was asked for an address that it has no route to."""
+    """How often the process's network namespace had no route to an address asked for."""
     folder = Path(f"/proc/{process}/net")
     names, values = (line.split() for line in (folder / "snmp").read_text().splitlines()[:2])
     six = (folder / "snmp6").read_text().split() if (folder / "snmp6").exists() else []

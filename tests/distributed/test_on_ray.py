@@ -16,7 +16,8 @@ from mfcgpe_dist.training import placement
 from mfcgpe_dist.training.running import run_search
 from mfcgpe_dist.training.spreading import spread
 from tests.distributed.processes import actors, wait_until
-from tests.islands.problems import outcome, run_locally, small_problem, watched
+from tests.islands.problems import outcome, run_locally, small_problem
+from tests.islands.watching import watched
 
 PROBLEM = small_problem()
 DRIVER = os.getpid()

@@ -23,7 +23,8 @@ ENDLESS = """
 import sys, time
 from mfcgpe_dist.settings import Execution
 from mfcgpe_dist.training.running import run_search
-from tests.islands.problems import small_problem, watched
+from tests.islands.problems import small_problem
+from tests.islands.watching import watched
 problem = watched(small_problem(generations=100_000), lambda trees: time.sleep(0.002))
 run_search(problem, Execution("ray", workers=1, checkpoint=sys.argv[1]))
 """
@@ -74,8 +75,8 @@ def test_a_stopped_driver_leaves_no_process_and_resumes(tmp_path, scratch, numbe
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        wait_until((tmp_path / FILE_NAME).exists)
-        wait_until(lambda: (tmp_path / FILE_NAME).stat().st_size > 10_000)
+        saved = tmp_path / FILE_NAME
+        wait_until(lambda: not alive(driver) or (saved.exists() and saved.stat().st_size > 10_000))
         children = driver.children(recursive=True)
         # A terminal sends Ctrl-C to the whole group.
         (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
@@ -85,9 +86,9 @@ def test_a_stopped_driver_leaves_no_process_and_resumes(tmp_path, scratch, numbe
             driver.kill()
     assert len(children) >= 4
     wait_until(lambda: not any(map(alive, children)), seconds=60)
-    problem = small_problem(generations=2000)
+    problem = small_problem(generations=1000)
     resumed = run_locally(problem, tmp_path)
-    assert 0 < resumed.resumed_from < 2000
+    assert 0 < resumed.resumed_from < 1000
     assert outcome(resumed) == outcome(run_locally(problem))
 
 

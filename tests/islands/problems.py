@@ -1,7 +1,6 @@
 """Small searches, and a way to tell two outcomes apart."""
 
 import hashlib
-from dataclasses import replace
 
 import numpy as np
 
@@ -25,25 +24,6 @@ def small_problem(rows=40, data_seed=0, inputs=(4, 7), **changes):
         rules = Grammar(count, settings).rules()
         views.append(ViewProblem(f"of {count}", rules, PaperFitness(table, classes, folds, 1)))
     return Problem(tuple(views), settings)
-
-
-class Watched:
-    """An objective that calls `hook(trees)` before it scores."""
-
-    def __init__(self, objective, hook):
-        self.objective, self.hook, self.rows = objective, hook, objective.rows
-
-    def score(self, trees):
-        self.hook(trees)
-        return self.objective.score(trees)
-
-    def digest(self):
-        return self.objective.digest()
-
-
-def watched(problem, hook):
-    views = tuple(replace(view, objective=Watched(view.objective, hook)) for view in problem.views)
-    return replace(problem, views=views)
 
 
 def trees_of(island):

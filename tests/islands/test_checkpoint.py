@@ -7,7 +7,7 @@ import pytest
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.islands import store
-from mfcgpe_dist.islands.checkpoint import FILE_NAME
+from mfcgpe_dist.islands.checkpoint import FILE_NAME, SearchCheckpoint
 from tests.islands.problems import outcome, run_locally, small_problem
 
 
@@ -82,6 +82,19 @@ def test_a_damaged_checkpoint_is_refused(tmp_path, damage, named):
     path = tmp_path / FILE_NAME
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=f"{FILE_NAME}.*{named}"):
+        run_locally(small_problem(), tmp_path)
+
+
+@pytest.mark.parametrize("field", ["nodes", "lengths", "fitness", "history"])
+@pytest.mark.parametrize("filler", [b"\xff", b"\xf8\x7f"])
+def test_nonsense_under_a_good_checksum_is_refused(tmp_path, field, filler):
+    run_locally(small_problem(generations=4), tmp_path)
+    checkpoint = SearchCheckpoint(tmp_path, small_problem())
+    saved = checkpoint.load(dict)
+    saved[field] = filler * (len(saved[field]) // len(filler))
+    with checkpoint.saving():
+        checkpoint.offer(lambda: saved)
+    with pytest.raises(InputError, match="damaged"):
         run_locally(small_problem(), tmp_path)
 
 

@@ -9,7 +9,8 @@ from mfcgpe_dist.islands import schedule
 from mfcgpe_dist.islands.dispatch import Batch, Dispatcher
 from mfcgpe_dist.islands.history import best_by_view
 from mfcgpe_dist.islands.sharing import share_out
-from tests.islands.problems import outcome, run_locally, small_problem, trees_of, watched
+from tests.islands.problems import outcome, run_locally, small_problem, trees_of
+from tests.islands.watching import watched
 
 
 def test_the_length_of_strides_does_not_change_the_outcome(monkeypatch):
