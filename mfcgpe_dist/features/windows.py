@@ -1,6 +1,7 @@
 """Cutting signals into windows."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,13 +21,17 @@ def check_window(window: int) -> None:
         raise InputError(f"A window has {MIN_WINDOW} to {MAX_WINDOW:,} samples, not {window:,}.")
 
 
-def default_window(preset: str, fs: float, slowest_rpm: float | None, room: float) -> int:
-    """A power of two that holds ten turns of the shaft, or the longest that fits in `room`."""
+def default_window(
+    preset: str, fs: float, slowest_rpm: float | None, fits: Callable[[int], bool]
+) -> int:
+    """A power of two that holds ten turns of the shaft, or the longest below it that `fits`."""
     if preset == "paper":
         return _PAPER_WINDOW
-    wanted = math.ceil(math.log2(_REVOLUTIONS * fs * 60 / (slowest_rpm or _ASSUMED_RPM)))
-    fitting = math.floor(math.log2(min(max(room, 1), MAX_WINDOW)))
-    return max(_SHORTEST_DEFAULT, 2 ** min(wanted, fitting))
+    wanted = min(_REVOLUTIONS * fs * 60 / (slowest_rpm or _ASSUMED_RPM), MAX_WINDOW)
+    window = 2 ** math.ceil(math.log2(max(wanted, _SHORTEST_DEFAULT)))
+    while window > _SHORTEST_DEFAULT and not fits(window):
+        window //= 2
+    return window
 
 
 def cut(signal: np.ndarray, window: int) -> Matrix:

@@ -1,9 +1,9 @@
 """A first look at labelled recordings, and the working rate and window that follow from it."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from itertools import accumulate
-from statistics import median
+from statistics import median_low
 
 import numpy as np
 
@@ -64,14 +64,18 @@ def choose_frame(
 ) -> Frame:
     """The frame for these training recordings, with defaults for `fs` and `window`."""
     fs = fs or min(entry.fs for entry in entries)
-    if window is None:
-        seconds: dict[str, float] = defaultdict(float)
-        for entry in entries:
-            seconds[entry.label] += entry.seconds
-        wanted = max(_WINDOWS_A_CLASS, 2 * (shots or 0))
-        room = min(median(entry.seconds for entry in entries), min(seconds.values()) / wanted)
-        speeds = [rpm for entry in entries if (rpm := entry.source.options.rpm)]
-        window = default_window(preset, fs, min(speeds, default=None), round(room * fs))
+
+    def fits(length: int) -> bool:
+        counts = [round(entry.seconds * fs) // length for entry in entries]
+        by_class: Counter[str] = Counter()
+        for entry, count in zip(entries, counts, strict=True):
+            by_class[entry.label] += count
+        # One short file is more likely a mistake than a reason to blunt every window.
+        wanted = max(_WINDOWS_A_CLASS, (shots or 0) + 1)
+        return median_low(counts) >= 1 and min(by_class.values()) >= wanted
+
+    speeds = [rpm for entry in entries if (rpm := entry.source.options.rpm)]
+    window = window or default_window(preset, fs, min(speeds, default=None), fits)
     check_window(window)
     unit = next((entry.unit for entry in entries if entry.unit), None)
     known = np.vstack([kinematics_table(1, **asdict(entry.source.options)) for entry in entries])

@@ -41,11 +41,11 @@ def test_fault_orders_match_those_published_for_a_6205():
 
 
 def test_the_default_window_follows_the_rate_the_speed_and_the_room():
-    assert default_window("paper", 51_200, 600, 1e6) == 2048
-    assert default_window("robust", 12_000, 1797, 1e6) == 4096
-    assert default_window("robust", 12_000, 600, 1e6) == 16_384
-    assert default_window("robust", 12_000, None, 1e6) == 8192
-    assert default_window("robust", 25_600, 1800, 2560) == 2048
+    assert default_window("paper", 51_200, 600, bool) == 2048
+    assert default_window("robust", 12_000, 1797, bool) == 4096
+    assert default_window("robust", 12_000, 600, bool) == 16_384
+    assert default_window("robust", 12_000, None, bool) == 8192
+    assert default_window("robust", 25_600, 1800, lambda window: window <= 2560) == 2048
 
 
 def test_flat_windows_are_found_at_another_rate():

@@ -1,0 +1,68 @@
+"""The fitness kernel as a share of one core's peak arithmetic rate, and the first run's wait.
+
+    python benchmarks/kernel.py
+
+The peak is measured here: the kernel's own subtract, multiply and add, on registers alone. The
+kernel does not fuse a multiply with an add, because not every processor can.
+"""
+
+import os
+import tempfile
+
+import numba
+import numpy as np
+from plain_features import plain_features
+from side_by_side import FS, duration, print_markdown, python, seconds_each, ten_classes
+
+from mfcgpe_dist.fitness.folds import stratified_folds
+from mfcgpe_dist.fitness.paper import PaperFitness
+from mfcgpe_dist.fitness.tiles import SIDE, across, add_square, down, filled, keep_least, subtract
+from mfcgpe_dist.gp.breeding import Trees
+from mfcgpe_dist.gp.operators import FC2, FCM_FEATURE, FIRST_INPUT
+
+FEATURES = 10
+
+
+@numba.njit
+def arithmetic_alone(values: np.ndarray, steps: int) -> int:
+    total, gap, step = filled(0.0), down(values, 0), across(values, 0)
+    for _ in range(steps):
+        gap = subtract(gap, step)
+        total = add_square(total, gap)
+    keep_least(values, 0, 0, total)
+    return steps * SIDE * SIDE * 3
+
+
+def kernel_row(per_class: int) -> tuple[object, ...]:
+    windows, classes = ten_classes(per_class, 256)
+    fitness = PaperFitness(plain_features(windows, FS), classes, stratified_folds(classes, 5, 0), 1)
+    tree = [FCM_FEATURE] * (FEATURES - 2) + [FC2, *range(FIRST_INPUT, FIRST_INPUT + FEATURES)]
+    trees, rows = Trees.of([tree] * (10**8 // len(classes) ** 2)), len(classes)
+    operations = 3 * FEATURES * rows * (rows - 1) // 2
+    rivals = (lambda: len(fitness.score(trees)), lambda: arithmetic_alone(np.ones(SIDE), 10**7))
+    a_tree, an_operation = seconds_each(*rivals, rounds=7)
+    rate, peak = operations / a_tree, 1 / an_operation
+    return (
+        f"{rows:,}",
+        duration(a_tree),
+        f"{rate / 1e9:.0f}",
+        f"{peak / 1e9:.0f}",
+        f"{rate / peak:.0%}",
+    )
+
+
+def first_run_row(preset: str) -> tuple[object, ...]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["NUMBA_CACHE_DIR"] = folder
+        demo = python(
+            "-m", "mfcgpe_dist", "demo", "--preset", preset, "--out", f"{folder}/demo.html"
+        )
+        first, second = seconds_each(demo, demo, rounds=1)
+    return f"`{preset}`", duration(first), duration(second), duration(first - second)
+
+
+if __name__ == "__main__":
+    headers = ["rows", f"a tree of {FEATURES} features", "Gflop/s", "peak Gflop/s", "share"]
+    print_markdown(headers, map(kernel_row, (5, 50, 200)))
+    headers = ["`mfcgpe demo`", "first run", "second run", "compilation"]
+    print_markdown(headers, map(first_run_row, ("paper", "robust")))
