@@ -4,12 +4,10 @@ Calls carry pickled bytes: Ray's own handling of many small arrays costs several
 """
 
 import pickle
-import sys
 from time import perf_counter
 from typing import Any
 
 import ray
-from ray._private.utils import detect_fate_sharing_support, set_kill_on_parent_death_linux
 
 from mfcgpe_dist.distributed.parcel import Parcel, unpack
 from mfcgpe_dist.distributed.pool import Pool
@@ -18,11 +16,6 @@ from mfcgpe_dist.islands.warming import warm_breeding, warm_scoring
 
 
 class _Actor:
-    def __init__(self) -> None:
-        # A worker that hangs while it exits would otherwise outlive Ray.
-        if sys.platform == "linux" and detect_fate_sharing_support():
-            set_kill_on_parent_death_linux()
-
     def ping(self) -> None:
         pass
 

@@ -32,7 +32,7 @@ class RayBackend(ExitStack):
     ) -> None:
         super().__init__()
         self._workers = execution.workers
-        self._costs = np.ones(len(problem.views) * problem.settings.islands)
+        self._costs = np.ones(problem.islands)
         self._shares: Shares = []
         self._teams: dict[Actor, list[Actor]] = {}
         self._pooled = _wants_pool(problem, execution)
@@ -121,4 +121,4 @@ class RayBackend(ExitStack):
 
 def _wants_pool(problem: Problem, execution: Execution) -> bool:
     workers = execution.workers or max(1, total_cpus())
-    return uses_pool(execution.scoring, batch_seconds(problem), problem.settings.islands, workers)
+    return uses_pool(execution.scoring, batch_seconds(problem), problem.islands, workers)

@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
 import sys
 import tempfile
 import threading
@@ -18,6 +19,7 @@ from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
+from mfcgpe_dist.distributed import janitor
 from mfcgpe_dist.distributed.signals import exit_on_sigterm
 from mfcgpe_dist.errors import ClusterError, InputError
 
@@ -65,12 +67,12 @@ def free_cpus() -> int:
 
 @contextmanager
 def _private(cpus: int) -> Iterator[None]:
-    environment = _PRIVATE_ENVIRONMENT | {
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray would write one into the user's home
-        "PYTHONPATH": os.pathsep.join(os.path.abspath(folder) for folder in sys.path),
-    }
-    root = None if len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_ROOT else "/tmp"
-    with tempfile.TemporaryDirectory("", "mfcgpe-", root, ignore_cleanup_errors=True) as folder:
+    with _swept_folder() as folder:
+        environment = _PRIVATE_ENVIRONMENT | {
+            janitor.MARK: folder,
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray would write one into the user's home
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        }
         AuthenticationTokenLoader.instance().reset_cache()
         try:
             # Even with no dashboard the API server asks cloud metadata addresses, and no setting
@@ -83,6 +85,20 @@ def _private(cpus: int) -> Iterator[None]:
         finally:
             ray.shutdown(wait_for_processes=True)
             AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def _swept_folder() -> Iterator[str]:
+    root = None if len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_ROOT else "/tmp"
+    folder = tempfile.mkdtemp(prefix="mfcgpe-", dir=root)
+    command = [sys.executable, "-I", "-S", janitor.__file__, folder]
+    sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+    try:
+        yield folder
+    finally:
+        janitor.clear_away(folder)
+        sweeper.kill()  # a fork of the caller's may be holding its input open
+        sweeper.communicate()
 
 
 @contextmanager

@@ -89,12 +89,12 @@ def measure_scaling(
         # Repeats are interleaved, so that a machine's slow spell falls on every point alike.
         order = list(runs) * design.repeats
         for done, count in enumerate(order, 1):
-            sized = _sized(problem, count, design).settings
+            sized = _sized(problem, count, design)
             pooled = count and uses_pool(design.scoring, batch, sized.islands, count)
             scoring = "pool" if pooled else "island"
             execution = Execution("ray", None, count, scoring) if count else Execution("local")
             before = place.startup_seconds
-            fitted = fit(examples, sized, execution)
+            fitted = fit(examples, sized.settings, execution)
             startup = session + place.startup_seconds - before if count else 0.0
             runs[count].append(_Run(fitted.search, fitted.model.fingerprint, scoring, startup))
             if tick:

@@ -43,10 +43,10 @@ def project(
     problem: Problem, measured: SearchResult, workers: int, scoring: str, call_seconds: float
 ) -> Projected:
     """`problem` may have a multiple of the measured islands; they are then repeated."""
-    copies = len(problem.views) * problem.settings.islands // len(measured.islands)
+    copies = problem.islands // len(measured.islands)
     history = np.repeat(measured.history.reshape(-1, len(measured.islands)), copies, axis=1)
     batch_seconds = history["scoring_seconds"][0].mean()
-    pooled = uses_pool(scoring, batch_seconds, problem.settings.islands, workers)
+    pooled = uses_pool(scoring, batch_seconds, problem.islands, workers)
     replay = _Replay(workers, history.shape[1], pooled, call_seconds)
     handover = copies * _best_time(lambda: pickle.loads(pickle.dumps(measured.islands)))
     migration = history["migration_seconds"].sum(axis=1).max()

@@ -23,6 +23,11 @@ class Problem:
     views: tuple[ViewProblem, ...]
     settings: SearchSettings
 
+    @property
+    def islands(self) -> int:
+        """In all views together."""
+        return len(self.views) * self.settings.islands
+
     def rates(self) -> Rates:
         settings = self.settings
         # There is always one elite, so an island never loses its best tree.

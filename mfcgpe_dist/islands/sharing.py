@@ -11,6 +11,7 @@ from mfcgpe_dist.islands.scoring import POOL_BATCH_SECONDS
 
 TEAM = 8  # scorers that one host keeps fed
 _ISLANDS_A_HOST = 4  # with fewer, whole islands cannot be divided evenly among the hosts
+_POOL_EFFICIENCY = 0.95  # if calls cost nothing
 _WORTH_A_MOVE = 1.03  # an island that changes host leaves its cached scores behind
 
 Shares = list[list[int]]
@@ -22,15 +23,16 @@ def host_count(islands: int, scorers: int) -> int:
     return max(1, min(math.ceil(scorers / TEAM), islands // _ISLANDS_A_HOST))
 
 
-def uses_pool(scoring: str, batch_seconds: float, islands_a_view: int, workers: int) -> bool:
-    """Scoring in place needs no calls, but leaves workers idle unless each has the same load.
-
-    Views differ in cost, so that takes the same number of each view's islands on each worker.
-    """
+def uses_pool(scoring: str, batch_seconds: float, islands: int, workers: int) -> bool:
+    """Scoring in place needs no calls, but leaves workers idle unless each has the same load."""
     if scoring != "auto":
         return scoring == "pool"
-    evenness = islands_a_view / workers / math.ceil(islands_a_view / workers)
-    return batch_seconds >= POOL_BATCH_SECONDS and evenness < 0.9
+    if workers == 1 or batch_seconds < POOL_BATCH_SECONDS:
+        return False
+    each = islands / workers
+    # Islands differ in cost, which puts about half an island more on the busiest worker.
+    in_place = each / max(math.ceil(each), each + 0.5)
+    return _POOL_EFFICIENCY * batch_seconds / (batch_seconds + POOL_BATCH_SECONDS / 2) > in_place
 
 
 def share_out(

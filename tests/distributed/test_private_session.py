@@ -76,7 +76,7 @@ def test_a_stopped_driver_leaves_no_process_and_resumes(tmp_path, scratch, numbe
     )
     try:
         saved = tmp_path / FILE_NAME
-        wait_until(lambda: not alive(driver) or (saved.exists() and saved.stat().st_size > 10_000))
+        wait_until(lambda: not alive(driver) or (saved.exists() and saved.stat().st_size > 15_000))
         children = driver.children(recursive=True)
         # A terminal sends Ctrl-C to the whole group.
         (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
@@ -85,10 +85,11 @@ def test_a_stopped_driver_leaves_no_process_and_resumes(tmp_path, scratch, numbe
         if alive(driver):
             driver.kill()
     assert len(children) >= 4
-    wait_until(lambda: not any(map(alive, children)), seconds=60)
-    problem = small_problem(generations=1000)
+    wait_until(lambda: not any(map(alive, children)), seconds=40)
+    assert os.listdir(scratch) == []
+    problem = small_problem(generations=600)
     resumed = run_locally(problem, tmp_path)
-    assert 0 < resumed.resumed_from < 1000
+    assert 0 < resumed.resumed_from < 600
     assert outcome(resumed) == outcome(run_locally(problem))
 
 

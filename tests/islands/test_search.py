@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mfcgpe_dist.islands import schedule
 from mfcgpe_dist.islands.dispatch import Batch, Dispatcher
 from mfcgpe_dist.islands.history import best_by_view
-from mfcgpe_dist.islands.sharing import share_out
+from mfcgpe_dist.islands.sharing import share_out, uses_pool
 from tests.islands.problems import outcome, run_locally, small_problem, trees_of
 from tests.islands.watching import watched
 
@@ -88,3 +88,19 @@ def test_shares_are_even_to_within_one_island(costs, hosts):
     assert sorted(sum(shares, [])) == list(range(len(costs)))
     assert np.ptp([costs[share].sum() for share in shares]) <= costs.max() + 1e-9
     assert share_out(costs, range(len(costs)), [1] * hosts, shares[::-1]) == shares[::-1]
+
+
+@pytest.mark.parametrize(
+    ("batch_seconds", "islands", "workers", "pooled"),
+    [
+        (0.001, 3, 2, False),
+        (0.05, 3, 1, False),
+        (0.05, 3, 2, True),
+        (0.05, 96, 2, False),
+        (0.05, 96, 64, True),
+    ],
+)
+def test_auto_scoring_takes_the_pool_for_long_batches_on_few_islands(
+    batch_seconds, islands, workers, pooled
+):
+    assert uses_pool("auto", batch_seconds, islands, workers) is pooled
