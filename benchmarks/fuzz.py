@@ -282,7 +282,7 @@ def main() -> int:
             sum(outcomes[f] for f in faults),
         )
         print(f"| {name} |", *(f"{count:,} |" for count in counts), flush=True)
-        found |= faults
+        found |= {f"{name}, {fault}": path for fault, path in faults.items()}
     for fault, path in found.items():
         print(f"\n{fault}: {path}")
     return 1 if found else 0

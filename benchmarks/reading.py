@@ -139,7 +139,7 @@ def memory(folder: Path, seconds: int, files: int) -> None:
     for fault in FAULTS:
         (folder / "train" / fault).mkdir(parents=True)
         np.save(folder / "train" / fault / "1.npy", simulate(fault, seconds=4, fs=FS))
-    rig = ["--fs", str(FS), "--rpm", "1800"]
+    rig = f"--fs {FS} --rpm 1800 --bpfi 5.415 --bpfo 3.585 --bsf 2.357 --ftf 0.398".split()
     fit = [*MFCGPE, "fit", folder / "train", *rig, "--shots", "5", "--out", model]
     subprocess.run(fit, check=True, stdout=subprocess.DEVNULL)
 

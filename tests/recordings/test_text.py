@@ -292,6 +292,7 @@ REFUSED = {
     "two tables": (lambda s: rows(s[:99], "{x}") + "\n" + rows(s, "{t:.6f},{x}"), {}, "one table"),
     "a short one of two": (lambda s: rows(s[:50], "{x},{y}") + rows(s, "{x},"), {}, "several"),
     "alternating rows": (lambda s: rows(s, "{t},X,{x}\n{t},Y,{y}"), {}, "alternating"),
+    "endless digits": (lambda s: "9" * 200_000 + "x\n", {"fs": FS}, "no block of numbers"),
     "flat": (lambda s: "1.5\n" * 99, {"fs": FS}, "flat"),
     "prose": (lambda s: "Measured on Monday.\n", {"fs": FS}, "no block of numbers"),
     "empty": (lambda s: "", {"fs": FS}, "empty"),

@@ -19,7 +19,7 @@ _STAMP = re.compile(
     r" ?(?:[AP]M)? ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?",
     re.IGNORECASE | re.ASCII,
 )
-_DURATION = re.compile(r"(-?\d+\.?\d*(?:e-?\d{1,2})?) ?(?:s|secs?)")  # as MATLAB writes one
+_DURATION = re.compile(r"(-?\d+(?:\.\d*)?(?:e-?\d{1,2})?) ?(?:s|secs?)")  # as MATLAB writes one
 _DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}")
 _MISSING = re.compile(
     r"[-+]?(nan|inf(inity)?|∞|1[.,]#\w+)|n/?a|null|none|missing|err(or)?|ov(er)?(l|load|flow|range)?"

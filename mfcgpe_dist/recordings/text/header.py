@@ -64,7 +64,7 @@ def _header_rows(layout: Layout, lines: list[str]) -> Iterator[list[str]]:
 def _ways_to_split(layout: Layout, line: str) -> Iterator[list[str]]:
     yield layout.dialect.split(line) or [""]
     yield re.split(r"\s{2,}|\t", line.strip())
-    yield re.split(r"\s+(?![\s(\[])", line.strip())
+    yield re.split(r"(?<!\s)\s++(?![(\[])", line.strip())
     # A header that a script was handed as text need not use the rows' separator.
     for delimiter in DELIMITERS:
         yield Dialect(delimiter).split(line)
