@@ -1,6 +1,7 @@
 """mfcgpe compare"""
 
 import argparse
+import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ def _ending_in(suffixes: Collection[str]) -> Callable[[str], Path]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # Before Python 3.14, argparse takes a list such as -5,0,5 for an option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     options.add_data_options(parser)
     options.add_protocol_options(parser)
     add = parser.add_argument_group(

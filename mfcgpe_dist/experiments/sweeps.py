@@ -84,4 +84,16 @@ def run_programme(
         Sweep(axis, list(plans), [done[plan] for plan in plans.values()])
         for axis, plans in programme.points.items()
     ]
-    return done[programme.main], sweeps
+    main = done[programme.main]
+    return replace(main, notes=main.notes + _departures(sweeps, main)), sweeps
+
+
+def _departures(sweeps: list[Sweep], main: Comparison) -> list[str]:
+    """Where a point's split or notes differ, as when more shots leave no recording to hold out."""
+    return [
+        f"Where {AXES[sweep.axis]} is {value:g}: {words}"
+        for sweep in sweeps
+        for value, point in zip(sweep.values, sweep.comparisons, strict=True)
+        for words in (point.split, *point.notes)
+        if words not in (main.split, *main.notes)
+    ]

@@ -18,6 +18,10 @@ def _spelled_out(value: Any) -> Any:
     return value
 
 
+def _percent(share: float, digits: int = 0) -> str:
+    return f"{100 * share:.{digits}f}\N{NO-BREAK SPACE}%"
+
+
 def render(template: str, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("mfcgpe_dist.report"),
@@ -28,7 +32,7 @@ def render(template: str, **values: Any) -> str:
         finalize=_spelled_out,
     )
     environment.filters |= {
-        "percent": lambda share, digits=0: f"{100 * share:.{digits}f}\N{NO-BREAK SPACE}%",
+        "percent": _percent,
         "grouped": "{:,}".format,
         "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
     }
