@@ -42,6 +42,7 @@ class Crew:
         self._recruits: dict[ray.ObjectRef, _Recruit] = {}  # by the call that loads each
         self._size = 0
         self._false_starts = 0
+        self._had_room = True
         self._next_survey = 0.0
         self.ready: list[Actor] = []
         self.losses = 0
@@ -75,7 +76,7 @@ class Crew:
                     f"{self._shortfall()} Add nodes, free some CPUs, or set {_WAIT_VARIABLE} to "
                     f"wait longer than {_wait_seconds():g} s."
                 )
-            if quiet > _WARNING_SECONDS and not warned and free_cpus() < self._cpus:
+            if quiet > _WARNING_SECONDS and not warned and not self._had_room:
                 _log.warning("%s Waiting up to %g s.", self._shortfall(), _wait_seconds())
                 warned = True
 
@@ -101,7 +102,10 @@ class Crew:
         self.ready, self._recruits = [], {}
 
     def _recruit(self) -> None:
-        for _ in range(self._size - len(self.ready) - len(self._recruits)):
+        vacancies = self._size - len(self.ready) - len(self._recruits)
+        if vacancies > 0:
+            self._had_room = free_cpus() >= self._cpus
+        for _ in range(vacancies):
             actor = self._kind.remote()
             placed = actor.ping.remote()
             self._recruits[actor.load.remote(self._parcel)] = _Recruit(actor, placed)

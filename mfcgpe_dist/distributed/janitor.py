@@ -11,19 +11,26 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-MARK = "MFCGPE_RAY_FOLDER"  # in the environment of every process of one private Ray
-
 
 def leftovers(folder: str) -> list[int]:
+    """Ray's processes that belong to the session in this folder, and to no other."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             command = os.fsdecode((process / "cmdline").read_bytes())
-            if command.startswith("ray::") or folder in command:
-                variables = os.fsdecode((process / "environ").read_bytes()).split("\0")
-                if f"{MARK}={folder}" in variables:
-                    found.append(int(process.name))
+            if command.startswith("ray::"):  # it has renamed itself, but still writes its log
+                ours = any(_opens(file, folder) for file in (process / "fd").iterdir())
+            else:
+                ours = "/ray/" in command and f"={folder}/session_" in command
+            if ours:
+                found.append(int(process.name))
     return found
+
+
+def _opens(descriptor: Path, folder: str) -> bool:
+    with suppress(OSError):
+        return os.readlink(descriptor).startswith(f"{folder}/")
+    return False
 
 
 def clear_away(folder: str) -> None:

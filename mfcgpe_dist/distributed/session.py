@@ -14,7 +14,7 @@ from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, worker
 from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
@@ -37,6 +37,7 @@ _PRIVATE_ENVIRONMENT = {
     "RAY_task_events_report_interval_ms": "0",
     "RAY_event_stats": "0",
     "REPORTER_UPDATE_INTERVAL_MS": "3600000",
+    "RAY_worker_niceness": "0",  # at Ray's 15, any other busy program would starve the search
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
@@ -47,7 +48,9 @@ def ray_session(address: str | None, cpus: int) -> Iterator[None]:
     """Ray that is already running is used and left running."""
     with _one_owner:
         if not ray.is_initialized():
-            with _joined(address or "auto") if address or inside_job() else _private(cpus):
+            session = _joined(address or "auto") if address or inside_job() else _private(cpus)
+            # Ray reports a lost worker on stdout, which may be carrying our JSON.
+            with patch.object(worker, "_worker_logs_enabled", False), session:
                 yield
             return
     yield
@@ -69,7 +72,6 @@ def free_cpus() -> int:
 def _private(cpus: int) -> Iterator[None]:
     with _swept_folder() as folder:
         environment = _PRIVATE_ENVIRONMENT | {
-            janitor.MARK: folder,
             "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray would write one into the user's home
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         }
@@ -89,7 +91,8 @@ def _private(cpus: int) -> Iterator[None]:
 
 @contextmanager
 def _swept_folder() -> Iterator[str]:
-    root = None if len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_ROOT else "/tmp"
+    roots = map(os.path.realpath, (tempfile.gettempdir(), "/tmp"))
+    root = next(root for root in roots if len(root) <= _LONGEST_TEMPORARY_ROOT)
     folder = tempfile.mkdtemp(prefix="mfcgpe-", dir=root)
     command = [sys.executable, "-I", "-S", janitor.__file__, folder]
     sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from mfcgpe_dist import __version__
+from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.gp.formulas import parse
 from mfcgpe_dist.gp.operators import FIRST_INPUT
@@ -87,7 +88,7 @@ def _unpack(saved: _Saved, problem: Problem) -> State:
     fitness = np.frombuffer(saved.fitness, np.float64).reshape(shape).copy()
     nodes = np.split(np.frombuffer(saved.nodes, np.int16), lengths.sum(axis=1).cumsum()[:-1])
     history = np.frombuffer(saved.history, RECORD).reshape((saved.generation + 1) * len(unborn))
-    if not (0 <= saved.seconds < np.inf and (fitness < np.inf).all()):
+    if not (0 <= saved.seconds < np.inf and _plausible(fitness)):
         raise ValueError("it holds impossible numbers")
     _check_history(history, unborn)
     islands = []
@@ -101,6 +102,10 @@ def _unpack(saved: _Saved, problem: Problem) -> State:
     return State(islands, (history,), saved.seconds)
 
 
+def _plausible(numbers: np.ndarray) -> bool:
+    return bool(((np.abs(numbers) < 1e300) | (numbers == WORST)).all())
+
+
 def _check_history(history: np.ndarray, islands: list[Island]) -> None:
     table = history.reshape(-1, len(islands))
     expected = {
@@ -109,7 +114,7 @@ def _check_history(history: np.ndarray, islands: list[Island]) -> None:
         "generation": np.arange(len(table))[:, None],
     }
     in_order = all((table[name] == values).all() for name, values in expected.items())
-    if not (in_order and all((history[name] < np.inf).all() for name in RECORD.names or ())):
+    if not (in_order and all(_plausible(history[name]) for name in RECORD.names or ())):
         raise ValueError("its history is not a search's")
 
 

@@ -76,7 +76,7 @@ def test_a_worker_killed_in_mid_batch_changes_nothing(expected, tmp_path, scorin
     assert (outcome(result), result.recoveries) == (expected, 1)
 
 
-def test_losing_the_host_and_every_scorer_changes_nothing(expected):
+def test_losing_the_host_and_every_scorer_changes_nothing(expected, capfd):
     def kill_all(progress):
         if progress.generation == 4:
             for process in actors("IslandActor") + actors("ScorerActor"):
@@ -84,6 +84,7 @@ def test_losing_the_host_and_every_scorer_changes_nothing(expected):
 
     result = run_search(PROBLEM, Execution("ray", workers=2, scoring="pool"), kill_all)
     assert (outcome(result), result.recoveries) == (expected, 3)
+    assert capfd.readouterr().out == ""
 
 
 def test_retries_are_bounded(tmp_path):

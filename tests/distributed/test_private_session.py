@@ -86,7 +86,7 @@ def test_a_stopped_driver_leaves_no_process_and_resumes(tmp_path, scratch, numbe
             driver.kill()
     assert len(children) >= 4
     wait_until(lambda: not any(map(alive, children)), seconds=40)
-    assert os.listdir(scratch) == []
+    wait_until(lambda: not os.listdir(scratch), seconds=10)
     problem = small_problem(generations=600)
     resumed = run_locally(problem, tmp_path)
     assert 0 < resumed.resumed_from < 600
