@@ -1,8 +1,11 @@
+import gc
 import gzip
 import pickle
 import subprocess
 import sys
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import numpy as np
@@ -279,3 +282,22 @@ for source in sources.find_sources(pathlib.Path(sys.argv[1]), recording.ReadOpti
 print({"pandas", "h5py", "scipy.signal", "soundfile", "nptdms"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set()\n"
+
+
+def test_npy_files_can_be_read_in_several_threads(signal, tmp_path, read):
+    def samples(depth):
+        return samples(depth - 1) if depth else len(read(tmp_path / "a.npy", fs=FS).signal)
+
+    def switch_threads(*_):
+        time.sleep(0)
+
+    np.save(tmp_path / "a.npy", signal)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(20, 10**6)
+    gc.callbacks.append(switch_threads)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert set(pool.map(samples, list(range(7)) * 30)) == {len(signal)}
+    finally:
+        gc.callbacks.remove(switch_threads)
+        gc.set_threshold(*thresholds)

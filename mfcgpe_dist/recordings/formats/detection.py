@@ -1,6 +1,7 @@
 """Which format a file is in, by its first bytes. Only that format's library is imported."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -9,6 +10,10 @@ from pathlib import Path
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import Channel
+
+# numpy and lvm_read parse headers with `ast`, which early Python 3.11 releases can't do in two
+# threads at once: a sound file would now and then be called damaged.
+PARSING_LITERALS = threading.Lock()
 
 TEXT, WORKBOOK = "text", "spreadsheet"
 # The format's name, its module, how its files begin, and the suffixes that promise it.

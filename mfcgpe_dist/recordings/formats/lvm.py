@@ -9,6 +9,7 @@ import numpy as np
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.channels import Channel, in_memory
 from mfcgpe_dist.recordings.formats import delimited
+from mfcgpe_dist.recordings.formats.detection import PARSING_LITERALS
 from mfcgpe_dist.recordings.rates import rate_from_step
 from mfcgpe_dist.recordings.text.decoding import pieces
 from mfcgpe_dist.recordings.units import canonical_unit
@@ -22,7 +23,8 @@ def channels(path: Path, encoding: str) -> list[Channel]:
     if path.stat().st_size > _LARGEST:
         return delimited.channels(path, encoding)
     # Unlike `read`, `read_str` neither loads nor writes a pickle beside the file.
-    content = lvm_read.read_str("".join(pieces(path, encoding)).rstrip("\n") + "\n")
+    with PARSING_LITERALS:
+        content = lvm_read.read_str("".join(pieces(path, encoding)).rstrip("\n") + "\n")
     segments = [content[n] for n in range(content["Segments"]) if len(content[n].get("data", ()))]
     if not segments:
         return []

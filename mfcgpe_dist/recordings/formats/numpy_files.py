@@ -13,7 +13,7 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import Channel
 from mfcgpe_dist.recordings.formats.arrays import Stored, tree_channels
-from mfcgpe_dist.recordings.formats.detection import cut_short
+from mfcgpe_dist.recordings.formats.detection import PARSING_LITERALS, cut_short
 
 _LOADED_WHOLE = 32 << 20
 
@@ -40,7 +40,8 @@ def channels(path: Path, encoding: str) -> list[Channel]:
 def _array(stream: IO[bytes], size: int, take: Any) -> np.ndarray | Stored:
     version = npy.read_magic(stream)
     read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(stream)
+    with PARSING_LITERALS:
+        shape, _, dtype = read_header(stream)
     if dtype.hasobject:
         raise InputError("holds a pickle, which could run code. Save arrays of plain numbers.")
     if stream.tell() + math.prod(shape) * dtype.itemsize > size:
@@ -48,18 +49,24 @@ def _array(stream: IO[bytes], size: int, take: Any) -> np.ndarray | Stored:
     if size > _LOADED_WHOLE and not dtype.names:
         return Stored(shape, dtype, take)
     stream.seek(0)
-    return npy.read_array(stream, allow_pickle=False)
+    with PARSING_LITERALS:
+        return npy.read_array(stream, allow_pickle=False)
 
 
 def _take(path: Path, index: Any) -> np.ndarray:
     # The pages of a map count as memory until it is closed, so each block has its own.
-    values = np.empty_like(np.load(path, mmap_mode="r")[index], subok=False)
+    values = np.empty_like(_mapped(path)[index], subok=False)
     block = 1 << 20
     for at in range(0, len(values), block):
-        values[at : at + block] = np.load(path, mmap_mode="r")[index][at : at + block]
+        values[at : at + block] = _mapped(path)[index][at : at + block]
     return values
 
 
+def _mapped(path: Path) -> np.ndarray:
+    with PARSING_LITERALS:
+        return np.load(path, mmap_mode="r")
+
+
 def _unpack(path: Path, name: str, index: Any) -> np.ndarray:
-    with np.load(path) as archive:
+    with PARSING_LITERALS, np.load(path) as archive:
         return archive[name][index]
