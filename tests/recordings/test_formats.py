@@ -93,8 +93,8 @@ def write_xlsx(path, x):
     sheet = book.create_sheet("run")
     for row in (["Pump 3"], [], [None, "Time (ms)", "FE", "DE"]):
         sheet.append(row)
-    for time, value in zip(clock(x), x, strict=True):
-        sheet.append([None, time * 1e3, -value, value])
+    for moment, value in zip(clock(x), x, strict=True):
+        sheet.append([None, moment * 1e3, -value, value])
     book.save(path)
 
 
