@@ -32,6 +32,7 @@ class Network(ExitStack):
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "disabled://",
+            "RAY_health_check_period_ms": "500",  # so that a dead node is noticed sooner
             "RAY_worker_niceness": "0",
             "OMP_NUM_THREADS": "1",
         }

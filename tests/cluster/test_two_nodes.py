@@ -100,6 +100,7 @@ def test_the_example_brings_a_model_back(network, head, tmp_path):
     assert read_model(tmp_path / "model.json").fingerprint in done.stdout
 
 
+@slow
 def test_an_evaluation_on_the_cluster_is_the_one_in_process(network, head, recordings, capsys):
     arguments = ["evaluate", recordings, *SMALL, "--runs", "3"]
     done = network.run(HEAD, [*SUBMIT, *arguments], capture_output=True)
