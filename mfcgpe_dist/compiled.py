@@ -18,7 +18,7 @@ Ints: TypeAlias = np.ndarray  # integers, one dimension
 Matrix: TypeAlias = np.ndarray  # float64, two dimensions, C order
 
 # Kernels allocate nothing, so they can do without reference counts, which slow every slice.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: Any = {"error_model": "numpy", "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
