@@ -75,11 +75,11 @@ class MFCGPEClassifier(EvolvedClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: Any, groups: Any = None, **kinematics: Any) -> Self:
-        """Evolve the model. `groups` names each window's bearing or recording, if known."""
+    def fit(self, X: Any, y: Any, **kinematics: Any) -> Self:
+        """Evolve the model. `kinematics` may give each window its own speed and fault orders."""
         settings, fs = self._settings(), check_rate(self.fs)
         windows, labels = as_windows(self, X, reset=True), column_or_1d(y, warn=True)
-        check_consistent_length(windows, labels, groups)
+        check_consistent_length(windows, labels)
         check_classification_targets(labels)
         known = kinematics_for(self, len(windows), kinematics)
         if (flat := flat_rows(windows)).any():
@@ -96,7 +96,6 @@ class MFCGPEClassifier(EvolvedClassifier):
             views=self._preset_views(settings.preset),
             frame=Frame(fs, windows.shape[1], None, rpm, **shared_orders(known)),
             copies=None if settings.preset == "paper" else features_of_copies(windows, fs, known),
-            groups=None if groups is None else np.unique(groups, return_inverse=True)[1][rows],
         )
         return self._evolve(with_own_views(examples, self._own_views, windows), settings)
 

@@ -43,8 +43,6 @@ class Dataset:
         """The given rows, which must be in ascending order, ready to train on."""
         sources = [self.entries[recording].source for recording in self.recordings[rows]]
         seconds = self.positions[rows] * self.frame.window / self.frame.fs
-        units = [source.bearing or str(source.path) for source in sources]
-        numbers = {unit: number for number, unit in enumerate(dict.fromkeys(units))}
         return Examples(
             table=self.table[rows],
             labels=self.labels[rows],
@@ -56,7 +54,6 @@ class Dataset:
                 for source, at in zip(sources, seconds.tolist(), strict=True)
             ],
             copies=self._copies(rows),
-            groups=np.array([numbers[unit] for unit in units]),
         )
 
     def _copies(self, rows: Ints) -> np.ndarray | None:

@@ -19,8 +19,6 @@ class Examples:
     origins: list[Origin] = field(default_factory=list)
     # Altered copies of each row's window, as (row, copy, feature); None where there are none.
     copies: np.ndarray | None = None
-    # A number for each row's bearing or recording; None where that is not known.
-    groups: Ints | None = None
 
     def take(self, rows: Ints) -> "Examples":
         return Examples(
@@ -31,7 +29,6 @@ class Examples:
             self.frame,
             [self.origins[row] for row in rows] if self.origins else [],
             None if self.copies is None else self.copies[rows],
-            None if self.groups is None else self.groups[rows],
         )
 
 
@@ -39,8 +36,9 @@ def examples_of(model: Model) -> Examples:
     """The examples that a model was fitted on."""
     labels = np.array(model.labels)[model.classes]
     views = {view.name: view.columns for view in model.views}
-    copies = getattr(model, "copies", None)
-    return Examples(model.table, labels, model.features, views, model.frame, model.origins, copies)
+    return Examples(
+        model.table, labels, model.features, views, model.frame, model.origins, model.copies
+    )
 
 
 def check_classes(labels: np.ndarray) -> None:
