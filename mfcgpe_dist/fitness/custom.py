@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
-from mfcgpe_dist.fitness.kernel import scale_features
+from mfcgpe_dist.fitness.points import scale
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.gp.operators import FC2, FIRST_INPUT
@@ -30,12 +30,10 @@ class CustomFitness:
     def _score(self, tree: np.ndarray) -> float:
         features = np.ascontiguousarray(construct(tree, self._table).T)
         points = np.empty_like(features)
-        count = scale_features(
-            features, np.arange(len(features))[::-1].copy(), len(features), points
-        )
-        if count <= 0:
+        outcomes = np.array(list(map(scale, features, points)))
+        if outcomes.min() < 0 or not outcomes.any():
             return WORST
-        score = float(self._function(points[:count].T, self._labels.copy()))
+        score = float(self._function(points[outcomes > 0].T, self._labels.copy()))
         return score if np.isfinite(score) else WORST
 
     def digest(self) -> str:

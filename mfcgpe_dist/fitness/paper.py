@@ -5,7 +5,9 @@ import hashlib
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix
-from mfcgpe_dist.fitness.kernel import EXTREMES, score_trees
+from mfcgpe_dist.fitness.extremes import EXTREMES
+from mfcgpe_dist.fitness.kernel import score_trees, tiles_to_visit
+from mfcgpe_dist.fitness.sieve import sieve_space
 from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.breeding import Trees
 
@@ -28,13 +30,15 @@ class PaperFitness:
     def score(self, trees: Trees) -> Floats:
         inputs, width = self._columns.shape
         nodes = trees.codes.shape[1]
+        features = nodes // 2 + 1
         work = np.empty((inputs + nodes, width))
         work[:inputs] = self._columns
         space = (
             work,
             np.empty(nodes, np.int64),
             # An odd number of tiles a row keeps the features out of each other's cache sets.
-            np.empty((nodes // 2 + 1, width | SIDE)),
+            np.empty((features, width | SIDE)),
+            np.empty(features),
             np.empty((EXTREMES, width)),
             np.empty(self.rows),
             np.empty(self._classes[-1] + 1),
@@ -45,7 +49,9 @@ class PaperFitness:
             array if array.flags.writeable else array.copy()
             for array in (*trees, self._classes, self._tags, self._weights)
         )
-        score_trees(codes, lengths, inputs, classes, tags, weights, self._k, space, scores)
+        kin = tiles_to_visit(tags[0])
+        pairing = (kin, np.empty(len(kin), np.int64), sieve_space(features, len(kin)))
+        score_trees(codes, lengths, inputs, classes, tags, weights, self._k, space, pairing, scores)
         return scores
 
     def digest(self) -> str:

@@ -32,7 +32,7 @@ class _TileModel(models.PrimitiveModel):
         super().__init__(manager, kind, _TILE)
 
 
-def _operation(emit: Callable[..., Rows | None]) -> Any:
+def operation(emit: Callable[..., Rows | None]) -> Any:
     """Make `emit` callable from numba. It sees tiles as lists of rows, and arrays as pointers."""
     result = types.void if emit.__annotations__["return"] is None else _TileType()
 
@@ -65,54 +65,57 @@ def _row_at(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> ir.Valu
 
 
 def _pick(builder: ir.IRBuilder, a: Row, b: Row, lanes: list[int]) -> Row:
-    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), SIDE)(lanes))
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
 
 
-def _repeat(builder: ir.IRBuilder, value: ir.Value) -> Row:
-    row = builder.insert_element(_ROW(ir.Undefined), value, ir.IntType(32)(0))
-    return _pick(builder, row, row, [0] * SIDE)
+def repeat(builder: ir.IRBuilder, value: ir.Value, lanes: int = SIDE) -> Row:
+    empty = ir.VectorType(value.type, lanes)(ir.Undefined)
+    row = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return _pick(builder, row, row, [0] * lanes)
 
 
-def _least(builder: ir.IRBuilder, a: Row, b: Row) -> Row:
+def least_of(builder: ir.IRBuilder, a: Row, b: Row) -> Row:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
-@_operation
+@operation
 def filled(builder: ir.IRBuilder, value: ir.Value) -> Rows:
-    return [_repeat(builder, value)] * SIDE
+    return [repeat(builder, value)] * SIDE
 
 
-@_operation
+@operation
 def across(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> Rows:
     """tile[r, c] = array[offset + c]"""
     return [builder.load(_row_at(builder, array, offset), align=8)] * SIDE
 
 
-@_operation
+@operation
 def down(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> Rows:
     """tile[r, c] = array[offset + r]"""
     first = builder.gep(array, [offset])
     cells = [builder.gep(first, [offset.type(row)]) for row in range(SIDE)]
-    return [_repeat(builder, builder.load(cell)) for cell in cells]
+    return [repeat(builder, builder.load(cell)) for cell in cells]
 
 
-@_operation
+@operation
 def subtract(builder: ir.IRBuilder, a: Rows, b: Rows) -> Rows:
     return list(map(builder.fsub, a, b))
 
 
-@_operation
-def add_square(builder: ir.IRBuilder, total: Rows, a: Rows) -> Rows:
-    return list(map(builder.fadd, total, map(builder.fmul, a, a)))
+@operation
+def add_square(builder: ir.IRBuilder, total: Rows, a: Rows, weight: ir.Value) -> Rows:
+    """total + a * a * weight"""
+    squares = map(builder.fmul, a, a)
+    return list(map(builder.fadd, total, map(builder.fmul, squares, [repeat(builder, weight)] * SIDE)))
 
 
-@_operation
+@operation
 def where_equal(builder: ir.IRBuilder, a: Rows, b: Rows, then: Rows, otherwise: Rows) -> Rows:
     equal = [builder.fcmp_ordered("==", x, y) for x, y in zip(a, b, strict=True)]
     return list(map(builder.select, equal, then, otherwise))
 
 
-@_operation
+@operation
 def keep_least(
     builder: ir.IRBuilder, least: ir.Value, across_at: ir.Value, down_at: ir.Value, tile: Rows
 ) -> None:
@@ -120,11 +123,11 @@ def keep_least(
     even, odd = list(range(0, 2 * SIDE, 2)), list(range(1, 2 * SIDE, 2))
     columns = rows = tile
     while len(rows) > 1:
-        columns = [_least(builder, a, b) for a, b in zip(columns[::2], columns[1::2], strict=True)]
+        columns = [least_of(builder, a, b) for a, b in zip(columns[::2], columns[1::2], strict=True)]
         rows = [
-            _least(builder, _pick(builder, a, b, even), _pick(builder, a, b, odd))
+            least_of(builder, _pick(builder, a, b, even), _pick(builder, a, b, odd))
             for a, b in zip(rows[::2], rows[1::2], strict=True)
         ]
     for offset, minima in ((across_at, columns[0]), (down_at, rows[0])):
         place = _row_at(builder, least, offset)
-        builder.store(_least(builder, minima, builder.load(place, align=8)), place, align=8)
+        builder.store(least_of(builder, minima, builder.load(place, align=8)), place, align=8)
