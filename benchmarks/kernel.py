@@ -2,8 +2,9 @@
 
     python benchmarks/kernel.py
 
-The peak is measured here: the kernel's own subtract, multiply and add, on registers alone. The
-kernel does not fuse a multiply with an add, because not every processor can.
+The work counted is that of measuring each pair once: a subtract, a multiply and an add a feature.
+The peak is that same arithmetic in double precision, on registers alone and never fused. Above 192
+rows the sieve avoids most of that work, so the share can pass 100 %.
 """
 
 import os
@@ -28,7 +29,7 @@ def arithmetic_alone(values: np.ndarray, steps: int) -> int:
     total, gap, step = filled(0.0), down(values, 0), across(values, 0)
     for _ in range(steps):
         gap = subtract(gap, step)
-        total = add_square(total, gap)
+        total = add_square(total, gap, 1.0)
     keep_least(values, 0, 0, total)
     return steps * SIDE * SIDE * 3
 

@@ -15,7 +15,9 @@ def time_features(window: Floats, centred: Floats, out: Floats) -> None:
     """Write T1 to T16 into `out`, and the window less its mean into `centred`."""
     n = len(window)
     mean = mean_of(window)
-    roots = 0.0
+    for i in range(n):  # in a loop of their own, the roots are taken several at a time
+        centred[i] = math.sqrt(abs(window[i] - mean))
+    root = mean_of(centred)
     sizes = 0.0
     squares = 0.0
     cubes = 0.0
@@ -26,7 +28,6 @@ def time_features(window: Floats, centred: Floats, out: Floats) -> None:
         z = window[i] - mean
         centred[i] = z
         square = z * z
-        roots += math.sqrt(abs(z))
         sizes += abs(z)
         squares += square
         cubes += square * z
@@ -36,7 +37,7 @@ def time_features(window: Floats, centred: Floats, out: Floats) -> None:
     variance = squares / (n - 1)
     out[0] = mean
     out[1] = math.sqrt(squares / n)
-    out[2] = (roots / n) * (roots / n)
+    out[2] = root * root
     out[3] = sizes / n
     out[4] = cubes / n
     out[5] = fourths / n

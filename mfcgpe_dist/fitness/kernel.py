@@ -16,9 +16,9 @@ from mfcgpe_dist.fitness.extremes import (
     STRANGER,
     visit,
 )
-from mfcgpe_dist.fitness.sieve import visit_near_strangers
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.points import distinct_points
+from mfcgpe_dist.fitness.sieve import visit_near_strangers
 from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.neighbours import majority_class
 from mfcgpe_dist.gp.running import run_tree

@@ -25,7 +25,7 @@ def _store(builder: ir.IRBuilder, lanes: ir.Value, array: ir.Value) -> None:
 def least_remainder(
     builder: ir.IRBuilder, block: ir.Value, tile: ir.Value, features: ir.Value, out: ir.Value
 ) -> None:
-    """out[lane] = the least, over the tile's r, of tile[0, r] - sum(block[f, lane] * tile[f + 1, r])"""
+    """out[lane] = min over r of tile[0, r] - sum over f of block[f, lane] * tile[f + 1, r]"""
     index = features.type
 
     def tile_row(row: ir.Value) -> list[ir.Value]:

@@ -18,7 +18,7 @@ def _equal(a: Floats, b: Floats) -> bool:
 
 @kernel
 def scale(values: Floats, out: Floats) -> int:
-    """Return 1 if `out` now holds the values in [0, 1], 0 if they are constant, -1 if not finite."""
+    """Return 1 with the values in [0, 1] in `out`, 0 if they are constant, -1 if not finite."""
     low = high = values[0]
     faults = 0
     for i in range(0, len(values), 2):

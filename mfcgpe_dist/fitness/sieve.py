@@ -2,7 +2,8 @@
 
 A squared distance is |q|² + 2 (|r|² / 2 - q·r). In single precision that takes a sixth of the
 exact form's instructions. Every pair is estimated so, and those that come within the estimate's
-error of the nearest are then measured exactly. The extremes are those of visiting every pair.
+error of the nearest stranger, or of the nearest held-out kin, are then measured exactly. So the
+score is that of visiting every pair, to the last bit.
 """
 
 import math
@@ -30,7 +31,9 @@ def sieve_space(features: int, tiles: int) -> tuple:
 
 
 @kernel
-def _coarsen(points: Matrix, repeats: Floats, error: float, coarse: np.ndarray, norms: Floats) -> None:
+def _coarsen(
+    points: Matrix, repeats: Floats, error: float, coarse: np.ndarray, norms: Floats
+) -> None:
     """Each tile's halved norms, lowered by their error, then its centred and weighted features."""
     norms.fill(0.0)
     for feature in range(len(repeats)):

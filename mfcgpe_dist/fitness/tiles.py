@@ -105,8 +105,8 @@ def subtract(builder: ir.IRBuilder, a: Rows, b: Rows) -> Rows:
 @operation
 def add_square(builder: ir.IRBuilder, total: Rows, a: Rows, weight: ir.Value) -> Rows:
     """total + a * a * weight"""
-    squares = map(builder.fmul, a, a)
-    return list(map(builder.fadd, total, map(builder.fmul, squares, [repeat(builder, weight)] * SIDE)))
+    terms = map(builder.fmul, map(builder.fmul, a, a), [repeat(builder, weight)] * SIDE)
+    return list(map(builder.fadd, total, terms))
 
 
 @operation
@@ -123,7 +123,9 @@ def keep_least(
     even, odd = list(range(0, 2 * SIDE, 2)), list(range(1, 2 * SIDE, 2))
     columns = rows = tile
     while len(rows) > 1:
-        columns = [least_of(builder, a, b) for a, b in zip(columns[::2], columns[1::2], strict=True)]
+        columns = [
+            least_of(builder, a, b) for a, b in zip(columns[::2], columns[1::2], strict=True)
+        ]
         rows = [
             least_of(builder, _pick(builder, a, b, even), _pick(builder, a, b, odd))
             for a, b in zip(rows[::2], rows[1::2], strict=True)

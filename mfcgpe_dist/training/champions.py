@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from deap import base, gp, tools
 
 from mfcgpe_dist.errors import InputError
@@ -13,6 +14,7 @@ from mfcgpe_dist.islands.island import Island
 from mfcgpe_dist.islands.problem import Problem
 
 _NEGLIGIBLE = 0.001  # of fitness: a tenth of what one of 50 training windows is worth
+_RETRIED = 16
 
 
 class _FitterThenSmaller(base.Fitness):
@@ -42,12 +44,21 @@ def champion(
 def simplifications(
     problem: Problem, view: int, tree: list[int]
 ) -> Iterator[tuple[list[int], float]]:
-    """Ever smaller trees, each the fittest of those one step simpler than the last."""
+    """Ever smaller trees, each the fittest tried of those one step simpler than the last.
+
+    A cut that cost much at one step seldom costs little at the next. So each step tries only the
+    new cuts, and the cheapest of the others (the lazy greedy rule of Minoux 1978).
+    """
+    costs: dict[tuple[int, ...], float] = {}
     while candidates := list(simpler_trees(tree)):
-        trees = Trees.of(candidates)
+        known = sorted((c for c in candidates if c.lost in costs), key=lambda c: costs[c.lost])
+        tried = [c for c in candidates if c.lost not in costs] + known[:_RETRIED]
+        trees = Trees.of([cut.tree for cut in tried])
         fitness = problem.fitness(problem.views[view].objective.score(trees), trees.lengths)
         best = ranking(trees.lengths, fitness)[0]
-        tree = candidates[best]
+        for row in np.argsort(fitness, kind="stable"):
+            costs[tried[row].lost] = float(fitness[best]) - float(fitness[row])
+        tree = tried[best].tree
         yield tree, float(fitness[best])
 
 

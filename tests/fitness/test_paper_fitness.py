@@ -8,6 +8,7 @@ from mfcgpe_dist.fitness.cache import ScoreCache
 from mfcgpe_dist.fitness.folds import stratified_folds
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.paper import PaperFitness
+from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.gp.operators import DIV, FC2, FCM_FEATURE, FIRST_INPUT, MUL, SUB
 from tests import oracles
@@ -57,6 +58,34 @@ def test_ties_zero_divisors_and_constant_features(sizes, k, seed):
     table = np.round(table)
     table[:, 0], table[:, 1] = 0.0, 2.0
     assert_matches(table, classes, k, seed, oracles.accuracy_with_ties, count=6)
+
+
+DISTORTIONS = {
+    "none": lambda table: table,
+    "ties": np.round,
+    "heavy tails": lambda table: np.exp(6 * table),
+    "below single precision": lambda table: np.round(table) + 1e-8 * table,
+}
+
+
+@pytest.mark.parametrize("distortion", DISTORTIONS)
+@pytest.mark.parametrize("sizes", [[41] * 10, [300, 2, 57], [3] * 90, [150, 151]], ids=len)
+def test_the_sieve_changes_no_score(sizes, distortion, monkeypatch):
+    table, classes = clusters(sizes, 3)
+    fitness = PaperFitness(
+        DISTORTIONS[distortion](table), classes, stratified_folds(classes, 5, 0), 1
+    )
+    _, trees = oracles.random_trees(150, 6, 1)
+    sieved = fitness.score(trees)
+    monkeypatch.setattr(
+        "mfcgpe_dist.fitness.paper.tiles_to_visit",
+        lambda padded: np.tile([0, len(padded) // SIDE], (len(padded) // SIDE, 1)),
+    )
+    assert sieved.tolist() == fitness.score(trees).tolist()
+
+
+def test_sieved_scores_match_deap_sklearn_and_scipy():
+    assert_matches(*clusters([70, 130, 9, 44], 0), 1, 0, plain_deap.sklearn_accuracy, count=12)
 
 
 def test_overflow_gets_the_worst_fitness():

@@ -104,7 +104,7 @@ def test_pruning_offers_every_feature_for_removal_and_stays_in_the_grammar(seed)
     grammar, trees = random_trees(2, 5, seed, extra_operators=EXTRAS, max_initial_depth=4)
     for codes in each(trees):
         features = sorted(parse(codes).features())
-        simpler = list(simpler_trees(codes))
+        simpler = [cut.tree for cut in simpler_trees(codes)]
         offered = [sorted(parse(tree).features()) for tree in simpler]
         assert all(len(tree) < len(codes) and parse(tree).output == VECTOR for tree in simpler)
         assert all(grammar.tree(tree).height <= grammar.tree(codes).height for tree in simpler)
