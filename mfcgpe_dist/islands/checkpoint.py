@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from mfcgpe_dist import __version__
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.gp.formulas import parse
@@ -60,7 +59,6 @@ def _identity(problem: Problem) -> dict[str, str]:
     settings = msgspec.structs.asdict(problem.settings)
     digests = " ".join(view.objective.digest() for view in problem.views)
     return {
-        "the program's version": __version__,
         **{name: str(value) for name, value in settings.items() if name not in _FREE_SETTINGS},
         "the list of views": ", ".join(view.name for view in problem.views),
         "the hash of the training data and fitness": hashlib.sha256(digests.encode()).hexdigest(),

@@ -11,7 +11,6 @@ from typing import Any
 
 import msgspec
 
-from mfcgpe_dist import __version__
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.islands.store import Store
 from mfcgpe_dist.islands.warming import warm_breeding
@@ -56,7 +55,7 @@ def spread(
     A checkpoint knows jobs by position, so more jobs at the end extend it; `identity` holds all
     else that the results depend on. `on_done` gets the number of jobs done so far.
     """
-    folder, identity = execution.checkpoint, {"the program's version": __version__, **identity}
+    folder = execution.checkpoint
     store = Store(Path(folder) / FILE_NAME, identity) if folder else None
     done = (store and store.load(dict[int, bytes])) or {}
     pending = {position: job for position, job in enumerate(jobs) if position not in done}
