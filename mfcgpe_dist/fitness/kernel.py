@@ -16,6 +16,7 @@ from mfcgpe_dist.fitness.extremes import (
     STRANGER,
     visit,
 )
+from mfcgpe_dist.fitness.lanes import BLOCK
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.points import distinct_points
 from mfcgpe_dist.fitness.sieve import visit_near_strangers
@@ -27,12 +28,15 @@ FEW_TILES = 24  # up to here, visiting every pair is quicker than choosing among
 
 
 def tiles_to_visit(classes: Floats) -> np.ndarray:
-    """For each tile, the range of those that it always visits: its kin, or all if they are few."""
+    """For each tile, the range of those that it always visits: its block and kin, or all if few."""
     tiles = len(classes) // SIDE
     if tiles <= FEW_TILES:
         return np.tile([0, tiles], (tiles, 1))
     firsts, lasts = classes[::SIDE], classes[SIDE - 1 :: SIDE]
-    return np.column_stack([lasts.searchsorted(firsts), firsts.searchsorted(lasts, "right")])
+    block = np.arange(tiles) // BLOCK * BLOCK
+    starts = np.minimum(lasts.searchsorted(firsts), block)
+    ends = np.maximum(firsts.searchsorted(lasts, "right"), np.minimum(block + BLOCK, tiles))
+    return np.column_stack([starts, ends])
 
 
 @kernel

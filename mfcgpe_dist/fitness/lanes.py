@@ -7,9 +7,10 @@ be contiguous, and offsets are not checked.
 from llvmlite import ir
 from numba.core import cgutils
 
-from mfcgpe_dist.fitness.tiles import SIDE, least_of, operation, repeat
+from mfcgpe_dist.fitness.tiles import SIDE, least_of, minima, operation, pick, repeat
 
-LANES = 32
+BLOCK = 4  # tiles
+LANES = BLOCK * SIDE
 _LANES = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -18,31 +19,47 @@ def _load(builder: ir.IRBuilder, array: ir.Value) -> ir.Value:
 
 
 def _store(builder: ir.IRBuilder, lanes: ir.Value, array: ir.Value) -> None:
-    builder.store(lanes, builder.bitcast(array, _LANES.as_pointer()), align=4)
+    builder.store(lanes, builder.bitcast(array, lanes.type.as_pointer()), align=4)
 
 
 @operation
-def least_remainder(
-    builder: ir.IRBuilder, block: ir.Value, tile: ir.Value, features: ir.Value, out: ir.Value
+def estimate(
+    builder: ir.IRBuilder,
+    block: ir.Value,
+    tile: ir.Value,
+    features: ir.Value,
+    out: ir.Value,
+    mirror: ir.Value,
 ) -> None:
-    """out[lane] = min over r of tile[0, r] - sum over f of block[f, lane] * tile[f + 1, r]"""
+    """Find e[q, r] = block[0, q] + tile[0, r] - sum over f > 0 of block[f, q] * tile[f, r].
+
+    out[q] becomes the least over r, and mirror[t * LANES + r] the least over the block's tile t.
+    """
     index = features.type
 
-    def tile_row(row: ir.Value) -> list[ir.Value]:
-        first = builder.gep(tile, [builder.mul(row, index(SIDE))])
+    def row(at: ir.Value) -> tuple[ir.Value, list[ir.Value]]:
+        first = builder.gep(tile, [builder.mul(at, index(SIDE))])
         cells = [builder.load(builder.gep(first, [index(r)])) for r in range(SIDE)]
-        return [repeat(builder, cell, LANES) for cell in cells]
+        lanes = _load(builder, builder.gep(block, [builder.mul(at, index(LANES))]))
+        return lanes, [repeat(builder, cell, LANES) for cell in cells]
 
-    totals = [cgutils.alloca_once_value(builder, start) for start in tile_row(index(0))]
+    lanes, values = row(index(0))
+    totals = [cgutils.alloca_once_value(builder, builder.fadd(lanes, value)) for value in values]
     with cgutils.for_range(builder, features) as loop:
-        lanes = _load(builder, builder.gep(block, [builder.mul(loop.index, index(LANES))]))
-        for total, value in zip(totals, tile_row(builder.add(loop.index, index(1))), strict=True):
+        lanes, values = row(builder.add(loop.index, index(1)))
+        for total, value in zip(totals, values, strict=True):
             product = builder.fmul(lanes, value, flags=["contract"])
             builder.store(builder.fsub(builder.load(total), product, flags=["contract"]), total)
-    rows = [builder.load(total) for total in totals]
-    while len(rows) > 1:
-        rows = [least_of(builder, a, b) for a, b in zip(rows[::2], rows[1::2], strict=True)]
-    _store(builder, rows[0], out)
+    by_lane, by_row = minima(builder, [builder.load(total) for total in totals])
+    _store(builder, by_lane, out)
+    for t in range(BLOCK):
+        least = pick(builder, by_row, by_row, list(range(t, LANES, BLOCK)))
+        _store(builder, least, builder.gep(mirror, [index(t * LANES)]))
+
+
+@operation
+def copy(builder: ir.IRBuilder, values: ir.Value, out: ir.Value) -> None:
+    _store(builder, _load(builder, values), out)
 
 
 @operation

@@ -64,18 +64,31 @@ def _row_at(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> ir.Valu
     return builder.bitcast(builder.gep(array, [offset]), _ROW.as_pointer())
 
 
-def _pick(builder: ir.IRBuilder, a: Row, b: Row, lanes: list[int]) -> Row:
+def pick(builder: ir.IRBuilder, a: Row, b: Row, lanes: list[int]) -> Row:
     return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
 
 
 def repeat(builder: ir.IRBuilder, value: ir.Value, lanes: int = SIDE) -> Row:
     empty = ir.VectorType(value.type, lanes)(ir.Undefined)
     row = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return _pick(builder, row, row, [0] * lanes)
+    return pick(builder, row, row, [0] * lanes)
 
 
 def least_of(builder: ir.IRBuilder, a: Row, b: Row) -> Row:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def minima(builder: ir.IRBuilder, rows: Rows) -> tuple[Row, Row]:
+    """The least of each lane; and, row after row, the least of each run of `SIDE` lanes."""
+    even, odd = (list(range(start, 2 * rows[0].type.count, 2)) for start in (0, 1))
+    lanes = runs = rows
+    while len(runs) > 1:
+        lanes = [least_of(builder, a, b) for a, b in zip(lanes[::2], lanes[1::2], strict=True)]
+        runs = [
+            least_of(builder, pick(builder, a, b, even), pick(builder, a, b, odd))
+            for a, b in zip(runs[::2], runs[1::2], strict=True)
+        ]
+    return lanes[0], runs[0]
 
 
 @operation
@@ -120,16 +133,6 @@ def keep_least(
     builder: ir.IRBuilder, least: ir.Value, across_at: ir.Value, down_at: ir.Value, tile: Rows
 ) -> None:
     """Lower `least[across_at + c]` to column c's minimum and `least[down_at + r]` to row r's."""
-    even, odd = list(range(0, 2 * SIDE, 2)), list(range(1, 2 * SIDE, 2))
-    columns = rows = tile
-    while len(rows) > 1:
-        columns = [
-            least_of(builder, a, b) for a, b in zip(columns[::2], columns[1::2], strict=True)
-        ]
-        rows = [
-            least_of(builder, _pick(builder, a, b, even), _pick(builder, a, b, odd))
-            for a, b in zip(rows[::2], rows[1::2], strict=True)
-        ]
-    for offset, minima in ((across_at, columns[0]), (down_at, rows[0])):
+    for offset, found in zip((across_at, down_at), minima(builder, tile), strict=True):
         place = _row_at(builder, least, offset)
-        builder.store(least_of(builder, minima, builder.load(place, align=8)), place, align=8)
+        builder.store(least_of(builder, found, builder.load(place, align=8)), place, align=8)

@@ -69,13 +69,15 @@ DISTORTIONS = {
 
 
 @pytest.mark.parametrize("distortion", DISTORTIONS)
-@pytest.mark.parametrize("sizes", [[41] * 10, [300, 2, 57], [3] * 90, [150, 151]], ids=len)
+@pytest.mark.parametrize(
+    "sizes", [[41] * 10, [300, 2, 57], [3] * 90, [150, 151], [850] * 5], ids=len
+)
 def test_the_sieve_changes_no_score(sizes, distortion, monkeypatch):
     table, classes = clusters(sizes, 3)
     fitness = PaperFitness(
         DISTORTIONS[distortion](table), classes, stratified_folds(classes, 5, 0), 1
     )
-    _, trees = oracles.random_trees(150, 6, 1)
+    _, trees = oracles.random_trees(40_000 // len(table), 6, 1)
     sieved = fitness.score(trees)
     monkeypatch.setattr(
         "mfcgpe_dist.fitness.paper.tiles_to_visit",
