@@ -41,15 +41,20 @@ def tiles_to_visit(classes: Floats) -> np.ndarray:
 
 @kernel
 def _find_extremes(
-    points: Matrix, repeats: Floats, tags: Matrix, space: tuple, extremes: Matrix
+    points: Matrix,
+    repeats: Floats,
+    tags: Matrix,
+    pairing: tuple,
+    sieve: tuple | None,
+    extremes: Matrix,
 ) -> None:
-    kin, partners, sieve = space
+    kin, partners = pairing
     extremes.fill(math.inf)
     for tile in range(len(kin)):
         partners[tile] = tile
     for tile in range(len(kin)):
         visit(points, repeats, tags, tile, partners[tile : kin[tile, 1]], extremes)
-    if len(kin) > FEW_TILES:
+    if sieve is not None:  # decided when compiling, so a small fit never waits for this part
         visit_near_strangers(points, repeats, tags, kin, sieve, partners, extremes)
 
 
@@ -76,6 +81,7 @@ def score_trees(
     k: int,
     space: tuple[Matrix, Ints, Matrix, Floats, Matrix, Floats, Floats],
     pairing: tuple,
+    sieve: tuple | None,
     scores: Floats,
 ) -> None:
     """`tags` holds each padded sample's class and fold; `weights` its share of the accuracy."""
@@ -88,7 +94,7 @@ def score_trees(
             scores[row] = WORST
             continue
         repeats = all_repeats[:count]
-        _find_extremes(points, repeats, tags, pairing, extremes)
+        _find_extremes(points, repeats, tags, pairing, sieve, extremes)
         for i in range(samples):
             distances[i] = math.sqrt(extremes[STRANGER, i]) - math.sqrt(-extremes[FAR_KIN, i])
         margin = accuracy = features = 0.0

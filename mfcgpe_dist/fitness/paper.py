@@ -6,7 +6,7 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix
 from mfcgpe_dist.fitness.extremes import EXTREMES
-from mfcgpe_dist.fitness.kernel import score_trees, tiles_to_visit
+from mfcgpe_dist.fitness.kernel import FEW_TILES, score_trees, tiles_to_visit
 from mfcgpe_dist.fitness.sieve import sieve_space
 from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.breeding import Trees
@@ -50,8 +50,11 @@ class PaperFitness:
             for array in (*trees, self._classes, self._tags, self._weights)
         )
         kin = tiles_to_visit(tags[0])
-        pairing = (kin, np.empty(len(kin), np.int64), sieve_space(features, len(kin)))
-        score_trees(codes, lengths, inputs, classes, tags, weights, self._k, space, pairing, scores)
+        pairing = (kin, np.empty(len(kin), np.int64))
+        sieve = sieve_space(features, len(kin)) if len(kin) > FEW_TILES else None
+        score_trees(
+            codes, lengths, inputs, classes, tags, weights, self._k, space, pairing, sieve, scores
+        )
         return scores
 
     def digest(self) -> str:
