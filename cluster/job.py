@@ -13,6 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from mfcgpe_dist.training.threads import Tick
+
 from mfcgpe_dist.cli.evaluate import evaluation_document
 from mfcgpe_dist.cli.fit import fit_document
 from mfcgpe_dist.cli.output import announcing_compilation, complain
@@ -21,7 +23,6 @@ from mfcgpe_dist.experiments.evaluation import evaluate
 from mfcgpe_dist.model.file import save_model
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.training.fitting import fit
-from mfcgpe_dist.training.threads import Tick
 
 RESULT_MARK = "mfcgpe-result:"
 REPORT_SECONDS = 2.0

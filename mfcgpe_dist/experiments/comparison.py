@@ -14,8 +14,8 @@ from mfcgpe_dist.experiments.study import Study
 from mfcgpe_dist.model.model import Frame
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.training.dataset import Dataset
+from mfcgpe_dist.training.each_file import Tick
 from mfcgpe_dist.training.spreading import spread
-from mfcgpe_dist.training.threads import Tick
 
 MAX_SAMPLES = 1 << 24  # every worker holds the raw windows
 _FEWEST_WINDOWS = 10

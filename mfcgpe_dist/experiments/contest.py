@@ -17,7 +17,7 @@ from mfcgpe_dist.features.catalog import views_of
 from mfcgpe_dist.features.extraction import extract
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.training.dataset import Dataset, load_dataset
-from mfcgpe_dist.training.threads import Tick
+from mfcgpe_dist.training.each_file import Tick
 
 _TIMED_WINDOWS = 32
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
 from mfcgpe_dist.features.windows import cut
-from mfcgpe_dist.training.threads import Tick
+from mfcgpe_dist.training.each_file import Tick
 
 _SCALES = 20
 _FEWEST_POINTS = 100  # that a scale needs for a usable estimate

@@ -10,9 +10,9 @@ from mfcgpe_dist.experiments.scores import Scores, pool_scores
 from mfcgpe_dist.experiments.study import Study
 from mfcgpe_dist.experiments.trials import Material, Trial, run_trial
 from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.training.each_file import Tick
 from mfcgpe_dist.training.examples import thinned_rows
 from mfcgpe_dist.training.spreading import spread
-from mfcgpe_dist.training.threads import Tick
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from mfcgpe_dist.islands.search import SearchResult
 from mfcgpe_dist.islands.sharing import uses_pool
 from mfcgpe_dist.islands.warming import batch_seconds, warm_scoring
 from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.training.each_file import Tick
 from mfcgpe_dist.training.examples import Examples
 from mfcgpe_dist.training.fitting import fit, pose
 from mfcgpe_dist.training.placement import cores, ray_is_running, venue
-from mfcgpe_dist.training.threads import Tick
 
 PHASES = ("breeding", "scoring", "migration", "waiting")
 PROJECTED_WORKERS = (2, 4, 8, 16, 32, 64, 128, 256)

@@ -13,11 +13,11 @@ from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.training.dataset import Dataset, load_dataset
+from mfcgpe_dist.training.each_file import Tick
 from mfcgpe_dist.training.examples import check_classes
 from mfcgpe_dist.training.landmarks import shared_signals
 from mfcgpe_dist.training.preparation import DataPlan, training_dataset
 from mfcgpe_dist.training.survey import Entry, survey
-from mfcgpe_dist.training.threads import Tick
 
 
 @dataclass(frozen=True)

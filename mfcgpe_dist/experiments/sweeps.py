@@ -7,10 +7,10 @@ from mfcgpe_dist.experiments.comparison import Comparison, compare
 from mfcgpe_dist.experiments.methods import Method
 from mfcgpe_dist.experiments.study import Protocol, Study, design_study
 from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.training.each_file import Tick
 from mfcgpe_dist.training.examples import check_classes
 from mfcgpe_dist.training.placement import venue
 from mfcgpe_dist.training.preparation import DataPlan
-from mfcgpe_dist.training.threads import Tick
 
 # The fields of a DataPlan that can be swept, and how to title them.
 AXES = {"shots": "training windows per class", "snr_db": "signal-to-noise ratio (dB)"}

@@ -71,8 +71,10 @@ def _check_even(times: np.ndarray, step: float, first: int, clock: Channel) -> f
         rows, covered = _ticks(times, at, block)
         if not len(rows):
             continue
-        excess = (times[rows] - times[rows - 1]) / step - covered
-        off = np.abs((times[rows] - times[first]) / step - (rows - first))
+        every_row = len(rows) == len(block) - 1
+        now, before = (block[1:], block[:-1]) if every_row else (times[rows], times[rows - 1])
+        excess = (now - before) / step - covered
+        off = np.abs((now - times[first]) / step - (rows - first))
         late, ticks = late + int(np.count_nonzero(excess > 0.6)), ticks + len(rows)
         worst, worst_row = max((worst, worst_row), (excess.max(), rows[excess.argmax()]))
         drift, drift_row = max((drift, drift_row), (off.max(), rows[off.argmax()]))

@@ -15,7 +15,7 @@ from mfcgpe_dist.report.training import MOST_ISLANDS, class_chart, convergence_c
 from mfcgpe_dist.report.trees import draw_tree
 from mfcgpe_dist.report.verdicts import common_folder, most_telling, row_for
 from mfcgpe_dist.training.diagnosis import Diagnoses, diagnose
-from mfcgpe_dist.training.threads import Tick
+from mfcgpe_dist.training.each_file import Tick
 
 MOST_ROWS = 200
 MOST_SIGNALS = 10

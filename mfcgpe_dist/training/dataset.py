@@ -10,10 +10,10 @@ from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.features.catalog import features_of, views_of
 from mfcgpe_dist.features.copies import features_of_copies
 from mfcgpe_dist.model.model import Frame, Origin
+from mfcgpe_dist.training.each_file import Tick, all_files
 from mfcgpe_dist.training.examples import Examples
 from mfcgpe_dist.training.framing import Noise, Windows, flat_note, windows_of
 from mfcgpe_dist.training.survey import Entry
-from mfcgpe_dist.training.threads import Tick, all_files
 
 Result = TypeVar("Result")
 

@@ -12,8 +12,8 @@ from mfcgpe_dist.model.verdict import Verdict, verdict_on
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Source
 from mfcgpe_dist.training.advice import advice_for_predicting
+from mfcgpe_dist.training.each_file import Tick, each_file
 from mfcgpe_dist.training.framing import flat_note, windows_of
-from mfcgpe_dist.training.threads import Tick, each_file
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from mfcgpe_dist.recordings.problems import Summary, notes, notes_across, summar
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Source
 from mfcgpe_dist.spreadsheet import csv_bytes
+from mfcgpe_dist.training.each_file import Tick, each_file
 from mfcgpe_dist.training.framing import windows_of
 from mfcgpe_dist.training.landmarks import landmarks_of, shared_signals
 from mfcgpe_dist.training.survey import Entry, choose_frame
-from mfcgpe_dist.training.threads import Tick, each_file
 
 
 @dataclass

@@ -11,11 +11,11 @@ from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.training.advice import advice_for_training
 from mfcgpe_dist.training.dataset import Dataset, load_dataset
+from mfcgpe_dist.training.each_file import Tick
 from mfcgpe_dist.training.examples import Examples, check_classes, draw_shots, thinned_rows
 from mfcgpe_dist.training.framing import Noise
 from mfcgpe_dist.training.landmarks import shared_signals
 from mfcgpe_dist.training.survey import Entry, choose_frame, survey
-from mfcgpe_dist.training.threads import Tick
 
 
 @dataclass(frozen=True)

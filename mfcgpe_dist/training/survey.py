@@ -13,8 +13,8 @@ from mfcgpe_dist.features.windows import check_window, default_window
 from mfcgpe_dist.model.model import Frame
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Recording, Source
+from mfcgpe_dist.training.each_file import Tick, all_files
 from mfcgpe_dist.training.landmarks import Landmarks, landmarks_of
-from mfcgpe_dist.training.threads import Tick, all_files
 
 _KEPT_BYTES = 64 << 20  # files up to this total stay in memory; the rest are read again
 _WINDOWS_A_CLASS = 4  # that the default window leaves room for

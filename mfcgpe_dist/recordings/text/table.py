@@ -19,6 +19,7 @@ from mfcgpe_dist.recordings.text.cells import ALIGNED, Kind, check_marks, time_o
 from mfcgpe_dist.recordings.text.decoding import whole_lines
 from mfcgpe_dist.recordings.text.header import headings
 from mfcgpe_dist.recordings.text.layout import Layout, find_layout
+from mfcgpe_dist.threads import in_threads
 
 Text = Callable[[], Iterable[str]]
 
@@ -98,13 +99,12 @@ class _Table:
         # Unlike a list of blocks that is joined at the end, an `array` grows without a copy.
         stores = {at: array("d") for at in {column} | self.expected}
         filled, lines = 0, 0
-        for block in self._blocks():
-            columns = sorted(stores)
-            values, last = self._parse_quickly(block, columns) or self._parse(block, columns)
+        jobs = (((block, sorted(stores)), len(block)) for block in self._blocks())
+        for values, last, line_count in in_threads(lambda job: self._parse(*job), jobs):
             filled = len(stores[column]) + last if last else filled
-            lines += block.count("\n")
-            for at, part in zip(columns, values, strict=True):
-                stores[at].frombytes(part.tobytes())
+            lines += line_count
+            for at, store in stores.items():
+                store.frombytes(values[at].view(np.uint8).data)
             limits.check(len(stores[column]), limits.SAMPLES, "samples")
             if len(stores[column]) > _ROWS_TOGETHER:
                 stores = {column: stores[column]}
@@ -118,17 +118,28 @@ class _Table:
         if unfilled:
             self.remarks.append(f"rows at the end with no value for this channel: {unfilled:,}")
 
-    def _parse_quickly(self, block: str, columns: list[int]) -> tuple[list[np.ndarray], int] | None:
+    def _parse(self, block: str, columns: list[int]) -> tuple[dict[int, np.ndarray], int, int]:
+        """The columns' values, how many rows until they run out, and the number of lines."""
+        content = block.encode(errors="replace")
+        lines = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+        quick = self._parse_quickly(block, content, lines, columns)
+        values, last = quick or self._parse_slowly(block, columns)
+        return dict(zip(columns, values, strict=True)), last, lines
+
+    def _parse_quickly(
+        self, block: str, content: bytes, lines: int, columns: list[int]
+    ) -> tuple[list[np.ndarray], int] | None:
         """Arrow's parser, for blocks in which every row is regular."""
         delimiter = self.dialect.delimiter
         if delimiter == ALIGNED:
             block = "\n".join([" ".join(line.split()) for line in block.split("\n")])
+            content = block.encode(errors="replace")
         first = self.dialect.split(block[: 1 << 16].lstrip("\n").partition("\n")[0])
         if len(first) < self.layout.width or self.layout.overflows(first):
             return None
         spare = [str(self.layout.room)] if len(first) > self.layout.room else []
         types = {str(at): self._arrow_type(at, first[at]) for at in columns}
-        content = block.encode(errors="replace")
+        quoted = '"' in block
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(content),
@@ -137,11 +148,11 @@ class _Table:
                     block_size=len(content) + 1,
                     column_names=[str(at) for at in range(len(first))],
                 ),
-                arrow_csv.ParseOptions(delimiter=delimiter),
+                arrow_csv.ParseOptions(delimiter=delimiter, quote_char='"' if quoted else False),
                 arrow_csv.ConvertOptions(
                     column_types=types | dict.fromkeys(spare, pa.null()),
                     include_columns=[*types, *spare],
-                    null_values=[""],
+                    null_values=[""] if spare else [],
                     decimal_point=self.dialect.decimal,
                 ),
             )
@@ -149,7 +160,7 @@ class _Table:
             return None
         parts = [table[name] for name in types]
         # A stray quote would swallow the lines after it.
-        swallowed = '"' in block and len(table) != block.count("\n")
+        swallowed = quoted and len(table) != lines
         if swallowed or any(part.null_count or part.num_chunks != 1 for part in parts):
             return None
         return [_to_numpy(part.chunk(0)) for part in parts], len(table)
@@ -161,8 +172,8 @@ class _Table:
             return pa.time64("ns")
         return pa.timestamp("ns", "UTC" if example.endswith(("Z", "+00:00")) else None)
 
-    def _parse(self, block: str, columns: list[int]) -> tuple[list[np.ndarray], int]:
-        """The columns' values, NaN where unreadable, and how many rows until they run out."""
+    def _parse_slowly(self, block: str, columns: list[int]) -> tuple[list[np.ndarray], int]:
+        """A row at a time, with NaN for what is unreadable."""
         lines = (line for line in block.split("\n") if not self.dialect.is_empty(line))
         rows = [self.dialect.split(line) for line in lines]
         last = len(rows)

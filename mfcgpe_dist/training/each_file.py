@@ -1,20 +1,16 @@
 """Working through recordings on several cores, a few at a time."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.threads import in_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Tick = Callable[[int, int], None]  # done, total
-
-_MAX_THREADS = 8
-_BYTES_AT_ONCE = 128 << 20  # a larger file is worked on alone, so memory follows the largest
 
 
 def each_file(
@@ -24,10 +20,6 @@ def each_file(
     tick: Tick | None = None,
 ) -> Iterator[Result | InputError]:
     """`function` of each item, in order. Bad input is yielded, so that the rest can go on."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = min(_MAX_THREADS, cores or 1)
-    running: deque[tuple[Future, int]] = deque()
-    done = 0
 
     def attempt(item: Item) -> Result | InputError:
         try:
@@ -35,24 +27,11 @@ def each_file(
         except InputError as error:
             return InputError(str(error))  # without the traceback, which holds the signal
 
-    def oldest() -> Result | InputError:
-        nonlocal done
-        result = running.popleft()[0].result()
-        done += 1
+    sizes = (os.path.getsize(path) if os.path.isfile(path) else 0 for path in paths)
+    for done, result in enumerate(in_threads(attempt, zip(items, sizes, strict=True)), 1):
         if tick:
             tick(done, len(items))
-        return result
-
-    with ThreadPoolExecutor(threads) as pool:
-        for item, path in zip(items, paths, strict=True):
-            size = os.path.getsize(path) if os.path.isfile(path) else 0
-            while running and (
-                len(running) >= 2 * threads or size + sum(s for _, s in running) > _BYTES_AT_ONCE
-            ):
-                yield oldest()
-            running.append((pool.submit(attempt, item), size))
-        while running:
-            yield oldest()
+        yield result
 
 
 def all_files(
