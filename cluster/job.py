@@ -13,8 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mfcgpe_dist.training.threads import Tick
-
 from mfcgpe_dist.cli.evaluate import evaluation_document
 from mfcgpe_dist.cli.fit import fit_document
 from mfcgpe_dist.cli.output import announcing_compilation, complain
@@ -22,6 +20,7 @@ from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.experiments.evaluation import evaluate
 from mfcgpe_dist.model.file import save_model
 from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.training.each_file import Tick
 from mfcgpe_dist.training.fitting import fit
 
 RESULT_MARK = "mfcgpe-result:"

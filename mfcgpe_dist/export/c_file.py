@@ -19,7 +19,7 @@ from mfcgpe_dist.model.vote import FAMILIAR, judge
 
 # The functions that each preset's template calls.
 _STAGES = {
-    "paper": (paper.time_features, loops.magnitudes, paper.frequency_features),
+    "paper": (paper.mean_root, paper.time_features, loops.magnitudes, paper.frequency_features),
     "robust": (
         bands.fill_taper,
         bands.apply_taper,

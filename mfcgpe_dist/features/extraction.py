@@ -12,6 +12,7 @@ from mfcgpe_dist.features.paper import (
     PAPER_FEATURES,
     TIME_FEATURES,
     frequency_features,
+    mean_root,
     time_features,
 )
 from mfcgpe_dist.features.robust import (
@@ -93,7 +94,8 @@ def _batches(windows: Matrix) -> Iterator[tuple[slice, Matrix]]:
 @kernel
 def _time_rows(windows: Matrix, centred: Matrix, table: Matrix) -> None:
     for row in range(len(table)):
-        time_features(windows[row], centred[row], table[row])
+        root = mean_root(windows[row], centred[row])
+        time_features(windows[row], root, centred[row], table[row])
 
 
 @kernel
