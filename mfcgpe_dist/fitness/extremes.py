@@ -10,10 +10,10 @@ from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
 from mfcgpe_dist.fitness.tiles import (
     SIDE,
     across,
-    add_square,
     down,
     filled,
     keep_least,
+    squared_distances,
     subtract,
     where_equal,
 )
@@ -33,12 +33,13 @@ def visit(
     i = tile * SIDE
     for partner in partners:
         j = partner * SIDE
-        distance = zero
-        for feature in range(len(repeats)):
-            at = feature * stride
-            gap = subtract(across(points, at + i), down(points, at + j))
-            distance = add_square(distance, gap, repeats[feature])
+        distance = squared_distances(points, stride, repeats, len(repeats), i, j)
         folds_i, folds_j = across(tags, width + i), down(tags, width + j)
+        if tags[0, min(i, j)] == tags[0, max(i, j) + SIDE - 1]:  # all pairs share a class
+            keep_least(extremes, FAR_KIN * width + i, FAR_KIN * width + j, subtract(zero, distance))
+            kin = where_equal(folds_i, folds_j, never, distance)
+            keep_least(extremes, HELD_OUT_KIN * width + i, HELD_OUT_KIN * width + j, kin)
+            continue
         if tags[0, max(i, j)] <= tags[0, min(i, j) + SIDE - 1]:  # some pairs share a class
             classes_i, classes_j = across(tags, i), down(tags, j)
             kin = where_equal(classes_i, classes_j, subtract(zero, distance), never)

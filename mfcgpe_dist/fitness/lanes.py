@@ -5,9 +5,8 @@ be contiguous, and offsets are not checked.
 """
 
 from llvmlite import ir
-from numba.core import cgutils
 
-from mfcgpe_dist.fitness.tiles import SIDE, least_of, minima, operation, pick, repeat
+from mfcgpe_dist.fitness.tiles import SIDE, accumulate, least_of, minima, operation, pick, repeat
 
 BLOCK = 4  # tiles
 LANES = BLOCK * SIDE
@@ -37,23 +36,20 @@ def estimate(
     """
     index = features.type
 
-    def row(at: ir.Value) -> tuple[ir.Value, list[ir.Value]]:
-        first = builder.gep(tile, [builder.mul(at, index(SIDE))])
-        cells = [builder.load(builder.gep(first, [index(r)])) for r in range(SIDE)]
-        lanes = _load(builder, builder.gep(block, [builder.mul(at, index(LANES))]))
-        return lanes, [repeat(builder, cell, LANES) for cell in cells]
+    def factors(row: ir.Value, r: int) -> tuple[ir.Value, ir.Value]:
+        cell = builder.gep(builder.gep(tile, [builder.mul(row, index(SIDE))]), [index(r)])
+        lanes = _load(builder, builder.gep(block, [builder.mul(row, index(LANES))]))
+        return lanes, repeat(builder, builder.load(cell), LANES)
 
-    lanes, values = row(index(0))
-    totals = [cgutils.alloca_once_value(builder, builder.fadd(lanes, value)) for value in values]
-    with cgutils.for_range(builder, features) as loop:
-        lanes, values = row(builder.add(loop.index, index(1)))
-        for total, value in zip(totals, values, strict=True):
-            product = builder.fmul(lanes, value, flags=["contract"])
-            builder.store(builder.fsub(builder.load(total), product, flags=["contract"]), total)
-    by_lane, by_row = minima(builder, [builder.load(total) for total in totals])
+    def take_feature(total: ir.Value, r: int, feature: ir.Value) -> ir.Value:
+        product = builder.fmul(*factors(builder.add(feature, index(1)), r), flags=["contract"])
+        return builder.fsub(total, product, flags=["contract"])
+
+    norms = [builder.fadd(*factors(index(0), r)) for r in range(SIDE)]
+    by_lane, by_row = minima(builder, accumulate(builder, norms, features, take_feature))
     _store(builder, by_lane, out)
     for t in range(BLOCK):
-        least = pick(builder, by_row, by_row, list(range(t, LANES, BLOCK)))
+        least = pick(builder, by_row, by_row, list(range(t * SIDE, (t + 1) * SIDE)))
         _store(builder, least, builder.gep(mirror, [index(t * LANES)]))
 
 

@@ -7,10 +7,13 @@ Arrays must be contiguous, and offsets are not checked.
 """
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
 SIDE = 8
@@ -78,17 +81,33 @@ def least_of(builder: ir.IRBuilder, a: Row, b: Row) -> Row:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+def accumulate(
+    builder: ir.IRBuilder, rows: Rows, steps: ir.Value, step: Callable[[Row, int, ir.Value], Row]
+) -> Rows:
+    """Replace row r by `step(row, r, i)` for each i, on as many rows at once as registers hold."""
+    features = cpu_target.target_context.codegen().magic_tuple()[2]
+    room = 1024 if "+avx512f" in features else 256  # half of the registers, in bytes
+    together = room // rows[0].type.get_abi_size(cpu_target.target_context.target_data)
+    totals = [cgutils.alloca_once_value(builder, row) for row in rows]
+    for first in range(0, len(rows), together):
+        with cgutils.for_range(builder, steps) as loop:
+            for r, total in enumerate(totals[first : first + together], first):
+                builder.store(step(builder.load(total), r, loop.index), total)
+    return [builder.load(total) for total in totals]
+
+
 def minima(builder: ir.IRBuilder, rows: Rows) -> tuple[Row, Row]:
-    """The least of each lane; and, row after row, the least of each run of `SIDE` lanes."""
-    even, odd = (list(range(start, 2 * rows[0].type.count, 2)) for start in (0, 1))
-    lanes = runs = rows
-    while len(runs) > 1:
-        lanes = [least_of(builder, a, b) for a, b in zip(lanes[::2], lanes[1::2], strict=True)]
-        runs = [
-            least_of(builder, pick(builder, a, b, even), pick(builder, a, b, odd))
-            for a, b in zip(runs[::2], runs[1::2], strict=True)
+    """The least of each lane; and in lane r of each run of `SIDE` lanes, row r's least there."""
+    count, by_lane = rows[0].type.count, reduce(partial(least_of, builder), rows)
+    # A butterfly, since each of its shuffles is one instruction or none at any vector width.
+    while half := len(rows) // 2:
+        low = [lane + count - half if lane & half else lane for lane in range(count)]
+        high = [lane + half for lane in low]
+        rows = [
+            least_of(builder, pick(builder, a, b, low), pick(builder, a, b, high))
+            for a, b in zip(rows[:half], rows[half:], strict=True)
         ]
-    return lanes[0], runs[0]
+    return by_lane, rows[0]
 
 
 @operation
@@ -116,10 +135,27 @@ def subtract(builder: ir.IRBuilder, a: Rows, b: Rows) -> Rows:
 
 
 @operation
-def add_square(builder: ir.IRBuilder, total: Rows, a: Rows, weight: ir.Value) -> Rows:
-    """total + a * a * weight"""
-    terms = map(builder.fmul, map(builder.fmul, a, a), [repeat(builder, weight)] * SIDE)
-    return list(map(builder.fadd, total, terms))
+def squared_distances(
+    builder: ir.IRBuilder,
+    points: ir.Value,
+    stride: ir.Value,
+    weights: ir.Value,
+    features: ir.Value,
+    i: ir.Value,
+    j: ir.Value,
+) -> Rows:
+    """tile[r, c] = sum over f of (points[f, i + c] - points[f, j + r]) ** 2 * weights[f]"""
+
+    def add_feature(total: Row, r: int, feature: ir.Value) -> Row:
+        values = builder.gep(points, [builder.mul(feature, stride)])
+        other = builder.load(builder.gep(builder.gep(values, [j]), [j.type(r)]))
+        gap = builder.fsub(
+            builder.load(_row_at(builder, values, i), align=8), repeat(builder, other)
+        )
+        weight = repeat(builder, builder.load(builder.gep(weights, [feature])))
+        return builder.fadd(total, builder.fmul(builder.fmul(gap, gap), weight))
+
+    return accumulate(builder, [_ROW([0.0] * SIDE)] * SIDE, features, add_feature)
 
 
 @operation
