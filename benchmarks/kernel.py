@@ -12,25 +12,42 @@ import tempfile
 
 import numba
 import numpy as np
+from llvmlite import ir
 from plain_features import plain_features
 from side_by_side import FS, duration, print_markdown, python, seconds_each, ten_classes
 
 from mfcgpe_dist.fitness.folds import stratified_folds
 from mfcgpe_dist.fitness.paper import PaperFitness
-from mfcgpe_dist.fitness.tiles import SIDE, across, add_square, down, filled, keep_least, subtract
+from mfcgpe_dist.fitness.tiles import (
+    SIDE,
+    Row,
+    Rows,
+    accumulate,
+    filled,
+    keep_least,
+    operation,
+    repeat,
+)
 from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.gp.operators import FC2, FCM_FEATURE, FIRST_INPUT
 
 FEATURES = 10
+DOUBLE = ir.DoubleType()
+
+
+@operation
+def sums_of_squares(builder: ir.IRBuilder, start: Rows, steps: ir.Value) -> Rows:
+    def add_square(total: Row, r: int, step: ir.Value) -> Row:
+        moving = repeat(builder, builder.bitcast(builder.or_(step, step.type(1 << 62)), DOUBLE))
+        gap = builder.fsub(moving, total.type([r + lane / SIDE + 1 for lane in range(SIDE)]))
+        return builder.fadd(total, builder.fmul(gap, gap))
+
+    return accumulate(builder, start, steps, add_square)
 
 
 @numba.njit
 def arithmetic_alone(values: np.ndarray, steps: int) -> int:
-    total, gap, step = filled(0.0), down(values, 0), across(values, 0)
-    for _ in range(steps):
-        gap = subtract(gap, step)
-        total = add_square(total, gap, 1.0)
-    keep_least(values, 0, 0, total)
+    keep_least(values, 0, 0, sums_of_squares(filled(0.0), steps))
     return steps * SIDE * SIDE * 3
 
 
