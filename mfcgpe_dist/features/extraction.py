@@ -7,7 +7,7 @@ import numpy as np
 from mfcgpe_dist.compiled import Floats, Matrix, kernel
 from mfcgpe_dist.features.bands import BAND_FEATURES, apply_taper, fill_taper
 from mfcgpe_dist.features.impacts import ENVELOPES, SUBBANDS
-from mfcgpe_dist.features.loops import magnitudes
+from mfcgpe_dist.features.loops import magnitudes, mean_of
 from mfcgpe_dist.features.paper import (
     PAPER_FEATURES,
     TIME_FEATURES,
@@ -23,7 +23,7 @@ from mfcgpe_dist.features.robust import (
     from_spectrum,
 )
 
-_BATCH_SAMPLES = 1 << 14  # a batch and its spectra stay in the processor's cache
+_BATCH_SAMPLES = 1 << 17  # enough to share the cost of planning an FFT, and still in the cache
 
 
 def extract(windows: Matrix, fs: float, preset: str, kinematics: Matrix) -> Matrix:
@@ -94,8 +94,9 @@ def _batches(windows: Matrix) -> Iterator[tuple[slice, Matrix]]:
 @kernel
 def _time_rows(windows: Matrix, centred: Matrix, table: Matrix) -> None:
     for row in range(len(table)):
-        root = mean_root(windows[row], centred[row])
-        time_features(windows[row], root, centred[row], table[row])
+        mean = mean_of(windows[row])
+        root = mean_root(windows[row], mean, centred[row])
+        time_features(windows[row], mean, root, centred[row], table[row])
 
 
 @kernel

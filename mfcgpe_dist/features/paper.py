@@ -11,19 +11,17 @@ PAPER_FEATURES = 29
 
 
 @portable
-def mean_root(window: Floats, roots: Floats) -> float:
+def mean_root(window: Floats, mean: float, roots: Floats) -> float:
     """The root of T3. `roots` is overwritten, and may be `window` itself."""
-    mean = mean_of(window)
     for i in range(len(window)):  # with no sum in the loop, several roots are taken at a time
         roots[i] = math.sqrt(abs(window[i] - mean))
     return mean_of(roots)
 
 
 @portable
-def time_features(window: Floats, root: float, centred: Floats, out: Floats) -> None:
+def time_features(window: Floats, mean: float, root: float, centred: Floats, out: Floats) -> None:
     """Write T1 to T16 into `out`, and the window less its mean into `centred`, which may be it."""
     n = len(window)
-    mean = mean_of(window)
     sizes = 0.0
     squares = 0.0
     cubes = 0.0
