@@ -38,6 +38,7 @@ DOUBLE = ir.DoubleType()
 @operation
 def sums_of_squares(builder: ir.IRBuilder, start: Rows, steps: ir.Value) -> Rows:
     def add_square(total: Row, r: int, step: ir.Value) -> Row:
+        # The counter's bits as a number near 2: new at each step, and at no cost in arithmetic.
         moving = repeat(builder, builder.bitcast(builder.or_(step, step.type(1 << 62)), DOUBLE))
         gap = builder.fsub(moving, total.type([r + lane / SIDE + 1 for lane in range(SIDE)]))
         return builder.fadd(total, builder.fmul(gap, gap))

@@ -19,7 +19,13 @@ from mfcgpe_dist.model.vote import FAMILIAR, judge
 
 # The functions that each preset's template calls.
 _STAGES = {
-    "paper": (paper.mean_root, paper.time_features, loops.magnitudes, paper.frequency_features),
+    "paper": (
+        loops.mean_of,
+        paper.mean_root,
+        paper.time_features,
+        loops.magnitudes,
+        paper.frequency_features,
+    ),
     "robust": (
         bands.fill_taper,
         bands.apply_taper,
