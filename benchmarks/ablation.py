@@ -12,13 +12,13 @@ from accuracy_tasks import LOCAL, print_table, studies, task_parser, with_mean
 from msgspec.structs import replace
 from sklearn.metrics import balanced_accuracy_score
 
-from mfcgpe_dist.experiments.evaluation import prepare_trials
+from mfcgpe_dist.data.examples import Examples
+from mfcgpe_dist.evaluation.evaluation import prepare_trials
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model, View
 from mfcgpe_dist.model.roles import role_of
 from mfcgpe_dist.settings import SearchSettings, search_settings
-from mfcgpe_dist.training.examples import Examples
-from mfcgpe_dist.training.fitting import fit
+from mfcgpe_dist.workflows.fit import fit
 
 WHOLE = "the whole preset"
 PLAIN_ONLY = "no trees: plain features alone"

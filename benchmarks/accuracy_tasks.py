@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mfcgpe_dist.experiments.study import Protocol, Study, design_study
+from mfcgpe_dist.evaluation.study import Protocol, Study, design_study
 from mfcgpe_dist.settings import Execution, search_settings
-from mfcgpe_dist.training.preparation import DataPlan
+from mfcgpe_dist.workflows.preparation import DataPlan
 
 SHOTS = 5
 LOCAL = Execution(backend="local")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from accuracy_tasks import read_rows
 
-from mfcgpe_dist.features.bearing import KINEMATICS
+from mfcgpe_dist.views.bearing import KINEMATICS
 
 Rows = list[dict[str, str]]
 

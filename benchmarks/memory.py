@@ -12,7 +12,7 @@ import psutil
 from side_by_side import FS, print_markdown, ten_classes
 
 from mfcgpe_dist import MFCGPEClassifier
-from mfcgpe_dist.islands.search import Progress
+from mfcgpe_dist.search.search import Progress
 
 PLACES = {
     "in process": {"backend": "local"},

@@ -20,9 +20,9 @@ from side_by_side import FS, KINEMATICS, duration, print_markdown, python, secon
 from threadpoolctl import threadpool_limits
 
 from mfcgpe_dist import MFCGPEClassifier, ViewFeatures
+from mfcgpe_dist.data.examples import draw_shots
 from mfcgpe_dist.settings import search_settings
-from mfcgpe_dist.training.examples import draw_shots
-from mfcgpe_dist.training.preparation import DataPlan, training_dataset
+from mfcgpe_dist.workflows.preparation import DataPlan, training_dataset
 
 Row = tuple[str, str, str, str, str]
 Draw = Callable[[int, int], tuple[np.ndarray, np.ndarray]]

@@ -17,11 +17,11 @@ from mfcgpe_dist.cli.evaluate import evaluation_document
 from mfcgpe_dist.cli.fit import fit_document
 from mfcgpe_dist.cli.output import announcing_compilation, complain
 from mfcgpe_dist.errors import ClusterError, InputError
-from mfcgpe_dist.experiments.evaluation import evaluate
+from mfcgpe_dist.evaluation.evaluation import evaluate
 from mfcgpe_dist.model.file import save_model
+from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.settings import Execution, SearchSettings
-from mfcgpe_dist.training.each_file import Tick
-from mfcgpe_dist.training.fitting import fit
+from mfcgpe_dist.workflows.fit import fit
 
 RESULT_MARK = "mfcgpe-result:"
 REPORT_SECONDS = 2.0

@@ -25,11 +25,11 @@ from mfcgpe_dist.cli.options import refuse_to_overwrite
 from mfcgpe_dist.cli.output import complain, note, print_json, printable
 from mfcgpe_dist.distributed.signals import exit_on_sigterm
 from mfcgpe_dist.errors import ClusterError, InputError
-from mfcgpe_dist.experiments.study import design_study
+from mfcgpe_dist.evaluation.study import design_study
 from mfcgpe_dist.files import check_writable, write_atomically
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.training.preparation import training_examples
+from mfcgpe_dist.workflows.preparation import training_examples
 
 DEFAULT_ADDRESS = "http://127.0.0.1:8265"
 PATIENCE_SECONDS = 120  # for a cluster that stops answering while the job runs

@@ -6,8 +6,8 @@ python examples/multi_core.py
 import numpy as np
 
 from mfcgpe_dist import MFCGPEClassifier
-from mfcgpe_dist.islands.search import Progress
 from mfcgpe_dist.recordings.simulation import simulate
+from mfcgpe_dist.search.search import Progress
 
 FS, WINDOW, EACH = 12_000, 2_048, 10
 FAULTS = ["normal", "inner", "outer", "ball"]

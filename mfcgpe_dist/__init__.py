@@ -10,7 +10,7 @@ _HOMES = {
     "MultiViewGPClassifier": "estimators.tables",
     "ViewFeatures": "estimators.features",
     "load_model": "estimators.loading",
-    "fault_orders": "features.bearing",
+    "fault_orders": "views.bearing",
     "InputError": "errors",
     "ClusterError": "errors",
 }

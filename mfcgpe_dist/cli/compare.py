@@ -11,9 +11,9 @@ from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.options import decibels, positive_integer
 from mfcgpe_dist.cli.output import note, print_json, print_table, progress, say
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.experiments.comparison import Comparison
-from mfcgpe_dist.experiments.methods import choose_methods
-from mfcgpe_dist.experiments.sweeps import AXES, Sweep, design_programme, run_programme
+from mfcgpe_dist.evaluation.comparison import Comparison
+from mfcgpe_dist.evaluation.methods import choose_methods
+from mfcgpe_dist.evaluation.sweeps import AXES, Sweep, design_programme, run_programme
 from mfcgpe_dist.files import write_atomically
 from mfcgpe_dist.report import tables
 from mfcgpe_dist.settings import PRESETS, SearchSettings

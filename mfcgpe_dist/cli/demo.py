@@ -12,13 +12,13 @@ from mfcgpe_dist.cli.fit import fit_document, fit_with_progress, print_fit
 from mfcgpe_dist.cli.output import note, print_json, say
 from mfcgpe_dist.cli.predict import diagnoses_document, print_verdicts
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.features.bearing import ORDERS
 from mfcgpe_dist.files import check_writable, write_atomically
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.simulation import DEFAULT_FS, Rig, simulate, write_simulated
 from mfcgpe_dist.report.model_page import diagnose_for_page, model_page
-from mfcgpe_dist.training.preparation import DataPlan
+from mfcgpe_dist.views.bearing import ORDERS
+from mfcgpe_dist.workflows.preparation import DataPlan
 
 _PAGE = Path("mfcgpe-demo.html")
 _SHOTS = 5

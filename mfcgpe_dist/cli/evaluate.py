@@ -7,8 +7,8 @@ from typing import Any
 from mfcgpe_dist.cli import training_options as options
 from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import note, percent, print_json, print_table, progress, say
-from mfcgpe_dist.experiments.evaluation import Evaluation, evaluate
-from mfcgpe_dist.experiments.study import Study, design_study
+from mfcgpe_dist.evaluation.evaluation import Evaluation, evaluate
+from mfcgpe_dist.evaluation.study import Study, design_study
 from mfcgpe_dist.files import write_atomically
 
 

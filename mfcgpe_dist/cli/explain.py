@@ -13,7 +13,7 @@ from mfcgpe_dist.explanation.neighbours import nearest_training_windows
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.training.diagnosis import diagnose
+from mfcgpe_dist.workflows.predict import diagnose
 
 _INPUTS_SHOWN = 5
 

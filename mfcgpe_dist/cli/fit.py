@@ -11,8 +11,8 @@ from mfcgpe_dist.files import write_atomically
 from mfcgpe_dist.model.file import save_model
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.spreadsheet import csv_bytes
-from mfcgpe_dist.training.fitting import Fit, fit
-from mfcgpe_dist.training.preparation import DataPlan, training_examples
+from mfcgpe_dist.workflows.fit import Fit, fit
+from mfcgpe_dist.workflows.preparation import DataPlan, training_examples
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import check_writable, write_atomically
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import DEFAULT_PRESET, PRESETS
-from mfcgpe_dist.training.inspection import Finding, Inspection, inspect_sources, starter_manifest
+from mfcgpe_dist.workflows.inspect import Finding, Inspection, inspect_sources, starter_manifest
 
 _SKIPPED_SHOWN = 10
 

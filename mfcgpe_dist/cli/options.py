@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.features.bearing import ORDERS, fault_orders
 from mfcgpe_dist.recordings.recording import ReadOptions
+from mfcgpe_dist.views.bearing import ORDERS, fault_orders
 
 DATA_HELP = "a recording, a folder with a subfolder for each label, or a manifest"
 

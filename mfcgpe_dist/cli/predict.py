@@ -16,7 +16,7 @@ from mfcgpe_dist.files import write_atomically
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.spreadsheet import csv_bytes
-from mfcgpe_dist.training.diagnosis import Diagnoses, Diagnosis, diagnose
+from mfcgpe_dist.workflows.predict import Diagnoses, Diagnosis, diagnose
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from mfcgpe_dist.files import write_atomically
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.report.model_page import diagnose_for_page, model_page
-from mfcgpe_dist.training.diagnosis import Diagnoses
+from mfcgpe_dist.workflows.predict import Diagnoses
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

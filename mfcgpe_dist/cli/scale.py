@@ -9,11 +9,11 @@ from mfcgpe_dist.cli import training_options as options
 from mfcgpe_dist.cli.options import positive_integer, refuse_to_overwrite
 from mfcgpe_dist.cli.output import note, percent, print_json, print_table, progress, say
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.experiments.scaling import PHASES, Design, Point, Scaling, measure_scaling
+from mfcgpe_dist.evaluation.scaling import PHASES, Design, Point, Scaling, measure_scaling
 from mfcgpe_dist.files import check_writable, write_atomically
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.spreadsheet import csv_bytes
-from mfcgpe_dist.training.preparation import training_examples
+from mfcgpe_dist.workflows.preparation import training_examples
 
 _PLOT_FORMATS = ("png", "svg", "pdf")
 

@@ -15,9 +15,9 @@ from mfcgpe_dist.cli.options import (
     read_options,
 )
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.experiments.study import Protocol
+from mfcgpe_dist.evaluation.study import Protocol
 from mfcgpe_dist.settings import DEFAULT_PRESET, PRESETS, Execution, SearchSettings, search_settings
-from mfcgpe_dist.training.preparation import DataPlan
+from mfcgpe_dist.workflows.preparation import DataPlan
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ import ray
 
 from mfcgpe_dist.distributed.parcel import Parcel, unpack
 from mfcgpe_dist.distributed.pool import Pool
-from mfcgpe_dist.islands.host import Host
-from mfcgpe_dist.islands.warming import warm_breeding, warm_scoring
+from mfcgpe_dist.search.host import Host
+from mfcgpe_dist.search.warming import warm_breeding, warm_scoring
 
 
 class _Actor:

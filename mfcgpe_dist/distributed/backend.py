@@ -13,11 +13,11 @@ from mfcgpe_dist.distributed.crew import Actor, Crew
 from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, WorkerLost, fetch, give_up
 from mfcgpe_dist.distributed.parcel import Parcel
 from mfcgpe_dist.distributed.session import total_cpus
-from mfcgpe_dist.islands.history import RECORD
-from mfcgpe_dist.islands.island import Island
-from mfcgpe_dist.islands.problem import Problem
-from mfcgpe_dist.islands.sharing import Shares, host_count, share_out, uses_pool
-from mfcgpe_dist.islands.warming import batch_seconds
+from mfcgpe_dist.search.history import RECORD
+from mfcgpe_dist.search.island import Island
+from mfcgpe_dist.search.problem import Problem
+from mfcgpe_dist.search.sharing import Shares, host_count, share_out, uses_pool
+from mfcgpe_dist.search.warming import batch_seconds
 from mfcgpe_dist.settings import Execution
 
 

@@ -10,7 +10,7 @@ import cloudpickle
 
 from mfcgpe_dist.errors import ClusterError, InputError
 
-_SEARCH_PACKAGES = ("gp", "fitness", "islands")
+_SEARCH_PACKAGES = ("gp", "fitness", "search")
 
 
 class Parcel(NamedTuple):

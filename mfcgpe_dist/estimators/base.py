@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from mfcgpe_dist.compiled import Matrix
+from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import write_atomically
 from mfcgpe_dist.gp.grammar import Grammar
@@ -21,8 +22,7 @@ from mfcgpe_dist.model.file import save_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.verdict import Verdict, verdict_on
 from mfcgpe_dist.settings import Execution, SearchSettings, search_settings
-from mfcgpe_dist.training.examples import Examples
-from mfcgpe_dist.training.fitting import fit
+from mfcgpe_dist.workflows.fit import fit
 
 # Each parameter that is a search setting, with that setting's name.
 SEARCH_PARAMETERS = {

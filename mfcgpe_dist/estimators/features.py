@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.estimators.signals import as_windows, check_rate, checked_features, kinematics_for
-from mfcgpe_dist.features.catalog import computable_features, features_of, views_of
 from mfcgpe_dist.settings import DEFAULT_PRESET, search_settings
+from mfcgpe_dist.views.catalog import computable_features, features_of, views_of
 
 
 class ViewFeatures(TransformerMixin, BaseEstimator):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mfcgpe_dist.compiled import Matrix
+from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.training.examples import Examples
 
 OwnViews = dict[str, Callable[[Matrix], Any]]
 

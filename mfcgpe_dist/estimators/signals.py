@@ -9,9 +9,9 @@ from sklearn.utils.validation import validate_data
 
 from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.features.bearing import KINEMATICS, kinematics_table
-from mfcgpe_dist.features.extraction import extract, unusable_rows
-from mfcgpe_dist.features.windows import check_window, flat_rows
+from mfcgpe_dist.views.bearing import KINEMATICS, kinematics_table
+from mfcgpe_dist.views.extraction import extract, unusable_rows
+from mfcgpe_dist.views.windows import check_window, flat_rows
 
 
 def check_rate(fs: Any) -> float:

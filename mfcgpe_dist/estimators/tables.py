@@ -9,13 +9,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from mfcgpe_dist.compiled import Matrix
+from mfcgpe_dist.data.examples import Examples, thinned_rows
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.estimators.base import EvolvedClassifier
 from mfcgpe_dist.estimators.own_views import own_views, with_own_columns, with_own_views
 from mfcgpe_dist.fitness.custom import FitnessFunction
-from mfcgpe_dist.islands.search import Callback
+from mfcgpe_dist.search.search import Callback
 from mfcgpe_dist.settings import DEFAULT_PRESET
-from mfcgpe_dist.training.examples import Examples, thinned_rows
 
 
 class MultiViewGPClassifier(EvolvedClassifier):

@@ -11,20 +11,20 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from mfcgpe_dist.compiled import Matrix
+from mfcgpe_dist.data.examples import Examples, thinned_rows
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.estimators.base import EvolvedClassifier
 from mfcgpe_dist.estimators.own_views import own_views, with_own_columns, with_own_views
 from mfcgpe_dist.estimators.signals import as_windows, check_rate, checked_features, kinematics_for
-from mfcgpe_dist.features.bearing import shared_orders, with_default_orders
-from mfcgpe_dist.features.catalog import features_of, views_of
-from mfcgpe_dist.features.copies import features_of_copies
-from mfcgpe_dist.features.windows import flat_rows
 from mfcgpe_dist.fitness.custom import FitnessFunction
-from mfcgpe_dist.islands.search import Callback
 from mfcgpe_dist.model.model import Frame
+from mfcgpe_dist.search.search import Callback
 from mfcgpe_dist.settings import DEFAULT_PRESET
-from mfcgpe_dist.training.diagnosis import frame_of
-from mfcgpe_dist.training.examples import Examples, thinned_rows
+from mfcgpe_dist.views.bearing import shared_orders, with_default_orders
+from mfcgpe_dist.views.catalog import features_of, views_of
+from mfcgpe_dist.views.copies import features_of_copies
+from mfcgpe_dist.views.windows import flat_rows
+from mfcgpe_dist.workflows.predict import frame_of
 
 
 class MFCGPEClassifier(EvolvedClassifier):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix
-from mfcgpe_dist.features.catalog import features_of
 from mfcgpe_dist.gp.operators import FIRST_INPUT
 from mfcgpe_dist.model.ensemble import evolved_features
 from mfcgpe_dist.model.model import Label, Model, View
+from mfcgpe_dist.views.catalog import features_of
 
 _OPERATOR_MEANINGS = {
     "div": ("div(a, b)", "a / b, or 0 where b is 0"),

@@ -11,11 +11,11 @@ from mfcgpe_dist.export.c_functions import translate
 from mfcgpe_dist.export.literals import c_number, c_numbers, c_string
 from mfcgpe_dist.export.rendering import render
 from mfcgpe_dist.export.source import gather
-from mfcgpe_dist.features import bands, impacts, loops, paper, robust
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.verdict import REASONS
 from mfcgpe_dist.model.vote import FAMILIAR, judge
+from mfcgpe_dist.views import bands, impacts, loops, paper, robust
 
 # The functions that each preset's template calls.
 _STAGES = {

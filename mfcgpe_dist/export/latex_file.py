@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from mfcgpe_dist.export.literals import latex_text
 from mfcgpe_dist.export.rendering import render
-from mfcgpe_dist.features.catalog import Feature, features_of
 from mfcgpe_dist.gp.formulas import Node
 from mfcgpe_dist.gp.operators import ADD, DIV, FIRST_INPUT, LOG, MUL, OPERATORS, SUB
 from mfcgpe_dist.model.model import Model
+from mfcgpe_dist.views.catalog import Feature, features_of
 
 # A fraction, a root or a tall bracket cannot break across lines, so larger ones are written flat.
 _UNBROKEN_NODES = 15

@@ -7,13 +7,13 @@ from mfcgpe_dist.export.literals import python_value
 from mfcgpe_dist.export.rendering import render
 from mfcgpe_dist.export.source import Definition, gather
 from mfcgpe_dist.export.vectorising import HELPERS, vectorised
-from mfcgpe_dist.features.bearing import kinematics_table
-from mfcgpe_dist.features.extraction import paper_table, robust_table, unusable_rows
-from mfcgpe_dist.features.windows import flat_rows
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.verdict import REASONS
 from mfcgpe_dist.model.vote import FAMILIAR, judge
+from mfcgpe_dist.views.bearing import kinematics_table
+from mfcgpe_dist.views.extraction import paper_table, robust_table, unusable_rows
+from mfcgpe_dist.views.windows import flat_rows
 
 
 def python_file(model: Model) -> str:

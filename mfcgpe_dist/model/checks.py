@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mfcgpe_dist.features.catalog import features_of
-from mfcgpe_dist.features.windows import check_window
 from mfcgpe_dist.gp.operators import CODES, MAX_INPUTS
 from mfcgpe_dist.model.exemplars import view_samples
 from mfcgpe_dist.model.model import Model, Scaling, View
+from mfcgpe_dist.views.catalog import features_of
+from mfcgpe_dist.views.windows import check_window
 
 
 def check_model(model: Model) -> None:

@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from mfcgpe_dist.features.bearing import ORDERS
 from mfcgpe_dist.gp.formulas import Node, formula, parse
 from mfcgpe_dist.gp.operators import CODES, FIRST_INPUT, OPERATORS
 from mfcgpe_dist.settings import MAX_NODES, SearchSettings
+from mfcgpe_dist.views.bearing import ORDERS
 
 Label = str | int | float | bool
 Positive = Annotated[float, Meta(gt=0)]

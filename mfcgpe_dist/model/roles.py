@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from mfcgpe_dist.features.catalog import views_of
 from mfcgpe_dist.model.model import Exemplars, Frame
+from mfcgpe_dist.views.catalog import views_of
 
 
 class Role(NamedTuple):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfcgpe_dist.compiled import Matrix
-from mfcgpe_dist.experiments.scores import balanced_accuracy
+from mfcgpe_dist.evaluation.scores import balanced_accuracy
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.labels import label_key
-from mfcgpe_dist.training.diagnosis import Diagnosis
+from mfcgpe_dist.workflows.predict import Diagnosis
 
 _SIGNATURE = slice(1, 16)  # features of either preset that need neither the speed nor the offset
 

@@ -6,7 +6,7 @@ from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mfcgpe_dist.experiments.sweeps import AXES, Sweep
+from mfcgpe_dist.evaluation.sweeps import AXES, Sweep
 
 _OURS = {"robust": "#111111", "paper": "#1f5fbf"}
 _MARKERS = "os^vDP"

@@ -7,6 +7,7 @@ import msgspec
 
 from mfcgpe_dist.explanation.formulas import explain_views, glossary
 from mfcgpe_dist.model.model import Model
+from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.recordings.recording import Source
 from mfcgpe_dist.report.confusion import confusion_of, training_detector, true_class
 from mfcgpe_dist.report.rendering import render
@@ -14,8 +15,7 @@ from mfcgpe_dist.report.signals import evidence_for
 from mfcgpe_dist.report.training import MOST_ISLANDS, class_chart, convergence_chart
 from mfcgpe_dist.report.trees import draw_tree
 from mfcgpe_dist.report.verdicts import common_folder, most_telling, row_for
-from mfcgpe_dist.training.diagnosis import Diagnoses, diagnose
-from mfcgpe_dist.training.each_file import Tick
+from mfcgpe_dist.workflows.predict import Diagnoses, diagnose
 
 MOST_ROWS = 200
 MOST_SIGNALS = 10

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mfcgpe_dist.experiments.scaling import PHASES, Point, Scaling
+from mfcgpe_dist.evaluation.scaling import PHASES, Point, Scaling
 
 _BLUE, _ORANGE, _GREY = "#0072B2", "#D55E00", "#999999"
 _PHASE_COLOURS = ("#009E73", _BLUE, "#CC79A7", "#E69F00")

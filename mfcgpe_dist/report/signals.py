@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats
+from mfcgpe_dist.data.framing import Windows, windows_of
 from mfcgpe_dist.explanation.neighbours import Neighbour, nearest_training_windows
-from mfcgpe_dist.features.bearing import KINEMATICS
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.problems import notes
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.report.charts import Axis, Chart, extremes
-from mfcgpe_dist.training.diagnosis import Diagnosis, frame_of
-from mfcgpe_dist.training.framing import Windows, windows_of
+from mfcgpe_dist.views.bearing import KINEMATICS
+from mfcgpe_dist.workflows.predict import Diagnosis, frame_of
 
 _TURNS = 40  # of the shaft in one stretch, which sets the spectrum's resolution
 _MOST_STRETCHES = 16

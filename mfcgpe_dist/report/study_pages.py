@@ -6,15 +6,15 @@ from importlib.metadata import version
 
 import msgspec
 
-from mfcgpe_dist.experiments.comparison import Comparison
-from mfcgpe_dist.experiments.evaluation import Evaluation
-from mfcgpe_dist.experiments.study import Study
-from mfcgpe_dist.experiments.sweeps import AXES, Sweep
+from mfcgpe_dist.evaluation.comparison import Comparison
+from mfcgpe_dist.evaluation.evaluation import Evaluation
+from mfcgpe_dist.evaluation.study import Study
+from mfcgpe_dist.evaluation.sweeps import AXES, Sweep
 from mfcgpe_dist.report import tables
 from mfcgpe_dist.report.charts import Axis, Chart
 from mfcgpe_dist.report.rendering import render
 from mfcgpe_dist.settings import SearchSettings
-from mfcgpe_dist.training.preparation import DataPlan
+from mfcgpe_dist.workflows.preparation import DataPlan
 
 _LIBRARIES = ("numpy", "numba", "deap")
 

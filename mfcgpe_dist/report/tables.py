@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from mfcgpe_dist.experiments.comparison import Comparison, Standing
-from mfcgpe_dist.experiments.sweeps import Sweep
+from mfcgpe_dist.evaluation.comparison import Comparison, Standing
+from mfcgpe_dist.evaluation.sweeps import Sweep
 from mfcgpe_dist.export.literals import latex_text
 from mfcgpe_dist.spreadsheet import csv_bytes
 

@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 
 from mfcgpe_dist.compiled import Ints, Matrix
+from mfcgpe_dist.data.examples import thinned_rows
 from mfcgpe_dist.explanation.formulas import rows_with
 from mfcgpe_dist.model.ensemble import evolved_features
 from mfcgpe_dist.model.model import Curve, Model, View
 from mfcgpe_dist.report.charts import Axis, Chart
-from mfcgpe_dist.training.examples import thinned_rows
 
 MOST_ISLANDS = 10
 _MOST_DOTS = 300

@@ -9,7 +9,7 @@ from pathlib import Path
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.recording import Source
 from mfcgpe_dist.report.confusion import true_class
-from mfcgpe_dist.training.diagnosis import Diagnosis
+from mfcgpe_dist.workflows.predict import Diagnosis
 
 _TIMELINE_STEPS = 40
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 import psutil
 import ray  # noqa: F401  The import itself sets RAY_CLIENT_MODE=0, which is Ray's default.
 
+from mfcgpe_dist.distributed.placement import run_search
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.training.running import run_search
 from tests.distributed.processes import alive, refused_routes
-from tests.islands.problems import outcome, small_problem
+from tests.search.problems import outcome, small_problem
 
 # While loopback is down even it has no route, which shows that the counter counts.
 with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:

@@ -9,15 +9,15 @@ import time
 import pytest
 import ray
 
+from mfcgpe_dist.distributed import context
+from mfcgpe_dist.distributed.parallel_map import spread
+from mfcgpe_dist.distributed.placement import run_search
 from mfcgpe_dist.distributed.session import free_cpus, ray_session
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.training import placement
-from mfcgpe_dist.training.running import run_search
-from mfcgpe_dist.training.spreading import spread
 from tests.distributed.processes import actors, wait_until
-from tests.islands.problems import outcome, run_locally, small_problem
-from tests.islands.watching import watched
+from tests.search.problems import outcome, run_locally, small_problem
+from tests.search.watching import watched
 
 PROBLEM = small_problem()
 DRIVER = os.getpid()
@@ -132,7 +132,7 @@ def test_no_free_cpu_is_a_message_and_a_freed_one_gets_work(expected, monkeypatc
 def test_auto_moves_to_ray_in_mid_run_when_that_pays(expected, monkeypatch, slow_from, backend):
     slow = []
     # A warm start's real cost, with the job's cost scaled so that the test stays short.
-    monkeypatch.setattr(placement, "WORKER_SECONDS", 0.1 if backend == "ray" else 60)
+    monkeypatch.setattr(context, "WORKER_SECONDS", 0.1 if backend == "ray" else 60)
     problem = watched(PROBLEM, lambda trees: slow and time.sleep(0.03))
     result = run_search(
         problem, Execution(), lambda now: now.generation == slow_from and slow.append(True)
@@ -163,7 +163,7 @@ def test_a_lone_job_runs_here_with_ray_inside(expected):
 
 
 def test_auto_hands_out_slow_jobs_after_timing_two(monkeypatch):
-    monkeypatch.setattr(placement, "WORKER_SECONDS", 0.1)
+    monkeypatch.setattr(context, "WORKER_SECONDS", 0.1)
 
     def job(*_):
         time.sleep(0.05)

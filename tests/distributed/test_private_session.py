@@ -12,19 +12,19 @@ from pathlib import Path
 import psutil
 import pytest
 
+from mfcgpe_dist.distributed.placement import run_search
 from mfcgpe_dist.errors import ClusterError, InputError
-from mfcgpe_dist.islands.checkpoint import FILE_NAME
+from mfcgpe_dist.search.checkpoint import FILE_NAME
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.training.running import run_search
 from tests.distributed.processes import ROOT, alive, require_namespaces, wait_until
-from tests.islands.problems import outcome, run_locally, small_problem
+from tests.search.problems import outcome, run_locally, small_problem
 
 ENDLESS = """
 import sys, time
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.training.running import run_search
-from tests.islands.problems import small_problem
-from tests.islands.watching import watched
+from mfcgpe_dist.distributed.placement import run_search
+from tests.search.problems import small_problem
+from tests.search.watching import watched
 problem = watched(small_problem(generations=100_000), lambda trees: time.sleep(0.002))
 run_search(problem, Execution("ray", workers=1, checkpoint=sys.argv[1]))
 """
@@ -95,14 +95,14 @@ def test_a_stopped_driver_leaves_no_process_and_resumes(tmp_path, scratch, numbe
 
 def test_a_small_search_never_imports_ray():
     script = (
-        "import sys; from tests.islands.problems import *;"
+        "import sys; from tests.search.problems import *;"
         "print(run_search(small_problem(), Execution()).backend, 'ray' in sys.modules)"
     )
     assert python("-c", script).stdout == "local False\n"
 
 
 def test_a_generic_processor_gives_the_same_outcome(tmp_path):
-    script = "from tests.islands.problems import *; print(outcome(run_locally(small_problem(90))))"
+    script = "from tests.search.problems import *; print(outcome(run_locally(small_problem(90))))"
     done = python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
     assert done.stdout.strip() == outcome(run_locally(small_problem(90)))
 

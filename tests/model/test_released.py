@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from mfcgpe_dist import load_model
-from mfcgpe_dist.islands.checkpoint import FILE_NAME
-from tests.islands.problems import outcome, run_locally, small_problem
+from mfcgpe_dist.search.checkpoint import FILE_NAME
+from tests.search.problems import outcome, run_locally, small_problem
 
 RELEASED = Path(__file__).with_name("released")
 EXPECTED = json.loads((RELEASED / "expected.json").read_text("utf-8"))

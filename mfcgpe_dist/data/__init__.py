@@ -1,0 +1,1 @@
+"""Windows, kinematics and augmentations, and datasets made of them."""

@@ -1,0 +1,146 @@
+"""A scaling experiment: one search timed in process and on several numbers of workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from mfcgpe_dist.data.examples import Examples
+from mfcgpe_dist.distributed.context import cores, ray_is_running, venue
+from mfcgpe_dist.distributed.latency import call_seconds
+from mfcgpe_dist.distributed.session import inside_job, total_cpus
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.evaluation.scaling_projection import Projected, project
+from mfcgpe_dist.recordings.each_file import Tick
+from mfcgpe_dist.search.problem import Problem
+from mfcgpe_dist.search.search import SearchResult
+from mfcgpe_dist.search.sharing import uses_pool
+from mfcgpe_dist.search.warming import batch_seconds, warm_scoring
+from mfcgpe_dist.settings import Execution, SearchSettings
+from mfcgpe_dist.workflows.fit import fit, pose
+
+PHASES = ("breeding", "scoring", "migration", "waiting")
+PROJECTED_WORKERS = (2, 4, 8, 16, 32, 64, 128, 256)
+
+
+@dataclass(frozen=True)
+class Design:
+    workers: Sequence[int]
+    repeats: int = 3
+    weak: bool = False  # whether the islands grow in number with the workers
+    address: str | None = None
+    scoring: str = "auto"
+
+
+@dataclass(frozen=True)
+class Point:
+    """The median repeat. Its phases are an average worker's, and add up to `seconds`."""
+
+    workers: int  # 0 in process
+    islands: int  # in all views together
+    scoring: str
+    seconds: float
+    repeats: list[float]
+    speedup: float
+    efficiency: float
+    startup_seconds: float
+    breeding_seconds: float
+    scoring_seconds: float
+    migration_seconds: float
+    waiting_seconds: float
+    oversubscribed: bool  # more workers than cores
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Scaling:
+    mode: str
+    cores: int
+    call_seconds: float
+    baseline: Point
+    points: list[Point]
+    projection: list[Projected]
+
+
+@dataclass(frozen=True)
+class _Run:
+    result: SearchResult
+    fingerprint: str
+    scoring: str
+    startup_seconds: float
+
+
+def measure_scaling(
+    examples: Examples, settings: SearchSettings, design: Design, tick: Tick | None = None
+) -> Scaling:
+    if settings.time_limit:
+        raise InputError("Under a time limit each point would do other work. Drop the limit.")
+    problem = pose(examples, settings)
+    warm_scoring(problem)
+    batch = batch_seconds(problem)
+    runs: dict[int, list[_Run]] = {count: [] for count in (0, *design.workers)}
+    with venue() as place:
+        private = not (design.address or inside_job() or ray_is_running())
+        available = cores(Execution()) if private else 0
+        place.everyone = True
+        with place.starting():
+            place.open_ray(Execution("ray", design.address, max(design.workers)))
+        session = place.startup_seconds
+        # Repeats are interleaved, so that a machine's slow spell falls on every point alike.
+        order = list(runs) * design.repeats
+        for done, count in enumerate(order, 1):
+            sized = _sized(problem, count, design)
+            pooled = count and uses_pool(design.scoring, batch, sized.islands, count)
+            scoring = "pool" if pooled else "island"
+            execution = Execution("ray", None, count, scoring) if count else Execution("local")
+            before = place.startup_seconds
+            fitted = fit(examples, sized.settings, execution)
+            startup = session + place.startup_seconds - before if count else 0.0
+            runs[count].append(_Run(fitted.search, fitted.model.fingerprint, scoring, startup))
+            if tick:
+                tick(done, len(order))
+        available, call = available or total_cpus(), call_seconds()
+    base = _middle(runs[0]).result
+    baseline, *points = (_point(count, each, base, available) for count, each in runs.items())
+    projection = [
+        project(_sized(problem, count, design), base, count, design.scoring, call)
+        for count in PROJECTED_WORKERS
+    ]
+    return Scaling(
+        "weak" if design.weak else "strong", available, call, baseline, points, projection
+    )
+
+
+def _sized(problem: Problem, workers: int, design: Design) -> Problem:
+    islands = problem.settings.islands * (max(1, workers) if design.weak else 1)
+    return replace(problem, settings=msgspec.structs.replace(problem.settings, islands=islands))
+
+
+def _middle(runs: list[_Run]) -> _Run:
+    return sorted(runs, key=lambda run: run.result.seconds)[(len(runs) - 1) // 2]
+
+
+def _point(workers: int, runs: list[_Run], base: SearchResult, available: int) -> Point:
+    run, sharing = _middle(runs), max(1, workers)
+    result, history = run.result, run.result.history
+    # Weak scaling does more work than the baseline, and is credited with it (Gustafson 1988).
+    speedup = base.seconds / result.seconds * result.evaluations / base.evaluations
+    breeding = float(history["breeding_seconds"].sum()) / sharing
+    scoring = float(history["scoring_seconds"].sum()) / sharing
+    migration = float(history["migration_seconds"].sum())
+    return Point(
+        workers=workers,
+        islands=len(result.islands),
+        scoring=run.scoring,
+        seconds=result.seconds,
+        repeats=[each.result.seconds for each in runs],
+        speedup=speedup,
+        efficiency=speedup / sharing,
+        startup_seconds=run.startup_seconds,
+        breeding_seconds=breeding,
+        scoring_seconds=scoring,
+        migration_seconds=migration,
+        waiting_seconds=max(0.0, result.seconds - breeding - scoring - migration),
+        oversubscribed=workers > available,
+        fingerprint=run.fingerprint,
+    )

@@ -1,0 +1,93 @@
+"""Evolving islands between migrations. Every back end runs this code."""
+
+from collections.abc import Sequence
+from time import perf_counter
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Ints, kernel
+from mfcgpe_dist.fitness.cache import Lookup, ScoreCache
+from mfcgpe_dist.fitness.objective import WORST
+from mfcgpe_dist.gp.breeding import Trees, first_generation, next_generation
+from mfcgpe_dist.gp.chance import generator_for
+from mfcgpe_dist.search.history import RECORD
+from mfcgpe_dist.search.island import UNBORN, Island
+from mfcgpe_dist.search.problem import Problem
+from mfcgpe_dist.search.scoring import InPlace, Scoring
+
+# A generation that awaits its scores: the island's position, its trees, and its breeding time.
+Brood = tuple[int, Trees, Lookup, float]
+
+
+class Host:
+    """Holds nothing but caches between calls, so any host can take over any island."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._rates = problem.rates()
+        self._caches = [ScoreCache() for _ in problem.views]
+
+    def advance(
+        self, islands: Sequence[Island], until: int, scoring: Scoring | None = None
+    ) -> tuple[list[Island], np.ndarray]:
+        """Evolve islands of one age up to generation `until`.
+
+        Returns them, and their records by generation and then in the islands' order.
+        """
+        scoring = scoring or InPlace(self._problem)
+        islands = list(islands)
+        first, count = islands[0].generation + 1, len(islands)
+        records: list[tuple] = [()] * ((until + 1 - first) * count)
+        for position, island in enumerate(islands):
+            self._breed(position, island, until, scoring)
+        for _ in range(len(records)):
+            brood, scores, seconds = scoring.collect()
+            position = brood[0]
+            island, record = self._succeed(islands[position], brood, scores, seconds)
+            islands[position] = island
+            records[(island.generation - first) * count + position] = record
+            # An island's next batch is out as soon as its last is back, which keeps a pool busy.
+            if island.generation < until:
+                self._breed(position, island, until, scoring)
+        return islands, np.array(records, RECORD)
+
+    def _breed(self, position: int, island: Island, until: int, scoring: Scoring) -> None:
+        started = perf_counter()
+        settings, rules = self._problem.settings, self._problem.views[island.view].rules
+        generator = generator_for(settings.seed, island.view, island.index, island.generation + 1)
+        if island.generation == UNBORN:
+            trees = first_generation(settings.population, rules, generator)
+        else:
+            trees = next_generation(island.trees, island.fitness, rules, self._rates, generator)
+        lookup = self._caches[island.view].look_up(trees)
+        unknown = trees.take(lookup.missing)
+        brood = (position, trees, lookup, perf_counter() - started)
+        scoring.submit(brood, island.view, unknown, until - island.generation - 1)
+
+    def _succeed(
+        self, parent: Island, brood: Brood, fresh: Floats, scoring_seconds: float
+    ) -> tuple[Island, tuple]:
+        _, trees, lookup, breeding_seconds = brood
+        scores = self._caches[parent.view].complete(lookup, fresh)
+        fitness = self._problem.fitness(scores, trees.lengths)
+        identity = (parent.view, parent.index, parent.generation + 1)
+        size = len(fitness)
+        counts = (lookup.distinct / size, 0, size, size - len(fresh))
+        seconds = (breeding_seconds, scoring_seconds, 0.0)
+        record = (*identity, *_summary(fitness, trees.lengths), *counts, *seconds)
+        return Island(*identity, trees, fitness), record
+
+
+@kernel
+def _summary(fitness: Floats, lengths: Ints) -> tuple[float, float, int, float]:
+    best = finite = nodes = 0
+    total = 0.0
+    for row in range(len(fitness)):
+        nodes += lengths[row]
+        if fitness[row] > WORST:
+            finite += 1
+            total += fitness[row]
+        tied = fitness[row] == fitness[best]
+        if fitness[row] > fitness[best] or (tied and lengths[row] < lengths[best]):
+            best = row
+    return fitness[best], total / finite if finite else WORST, lengths[best], nodes / len(fitness)

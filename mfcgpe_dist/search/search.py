@@ -1,0 +1,97 @@
+"""The driver loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from mfcgpe_dist.search.backend import Backend
+from mfcgpe_dist.search.history import best_by_view
+from mfcgpe_dist.search.island import Island
+from mfcgpe_dist.search.migration import migrant_count, migrate, migration_due
+from mfcgpe_dist.search.problem import Problem
+from mfcgpe_dist.search.schedule import Schedule
+from mfcgpe_dist.search.state import State
+
+
+@dataclass(frozen=True)
+class Progress:
+    generation: int
+    generations: int
+    best_fitness: dict[str, float]
+
+
+# Called in the driver once for each generation, in order; quick generations arrive in bursts.
+Callback = Callable[[Progress], None]
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    islands: list[Island]
+    history: np.ndarray  # of history.RECORD, by generation, view and island
+    seconds: float  # without start-up; with those of the runs that this one resumed
+    backend: str
+    recoveries: int = 0
+    resumed_from: int | None = None
+
+    @property
+    def evaluations(self) -> int:
+        return int(self.history["evaluations"].sum())
+
+    @property
+    def cache_hits(self) -> int:
+        return int(self.history["cache_hits"].sum())
+
+
+def search(
+    problem: Problem,
+    backend: Backend,
+    callback: Callback | None = None,
+    resumed: State | None = None,
+    keep: Callable[[State], None] | None = None,
+) -> SearchResult:
+    """Evolve every island, from `resumed` or from nothing. `keep` is handed each new state."""
+    state = resumed or State.unborn(problem)
+    schedule = Schedule(problem, state)
+    clock = perf_counter() - backend.startup_seconds
+    while (until := schedule.next_stop(state.generation)) is not None:
+        islands, records = _stride(problem, backend, state, until)
+        before, clock = clock, perf_counter() - backend.startup_seconds
+        state = State(islands, (*state.history, records), state.seconds + clock - before)
+        schedule.note(records, clock - before)
+        if keep:
+            keep(state)
+        if callback:
+            _report(problem, records, callback)
+    return SearchResult(
+        state.islands,
+        np.concatenate(state.history),
+        state.seconds,
+        backend.name,
+        backend.recoveries,
+        resumed.generation if resumed else None,
+    )
+
+
+def _stride(
+    problem: Problem, backend: Backend, state: State, until: int
+) -> tuple[list[Island], np.ndarray]:
+    # Migration opens a stride and never closes one, so a finished run is a longer run's beginning.
+    if not migration_due(state.generation, problem.settings):
+        return backend.advance(state.islands, until)
+    started = perf_counter()
+    islands = migrate(state.islands, problem.settings)
+    seconds = perf_counter() - started
+    islands, records = backend.advance(islands, until)
+    records["immigrants"][: len(islands)] = migrant_count(problem.settings)
+    records["migration_seconds"][: len(islands)] = seconds / len(islands)
+    return islands, records
+
+
+def _report(problem: Problem, records: np.ndarray, callback: Callback) -> None:
+    names = [view.name for view in problem.views]
+    bests = best_by_view(records, len(names), problem.settings.islands).tolist()
+    for generation, best in enumerate(bests, int(records["generation"][0])):
+        by_view = dict(zip(names, best, strict=True))
+        callback(Progress(generation, problem.settings.generations, by_view))

@@ -1,1 +1,0 @@
-"""From recordings or tables to a fitted model, and from recordings to verdicts."""

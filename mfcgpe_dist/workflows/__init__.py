@@ -1,0 +1,1 @@
+"""Fit, predict, diagnose and monitor: what the commands and the estimators both call."""

@@ -1,0 +1,128 @@
+"""What a set of recordings holds, and what is wrong with it, without training on it."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mfcgpe_dist.data.framing import windows_of
+from mfcgpe_dist.data.survey import Entry, choose_frame
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.model.model import Frame
+from mfcgpe_dist.recordings.duplicates import landmarks_of, shared_signals
+from mfcgpe_dist.recordings.each_file import Tick, each_file
+from mfcgpe_dist.recordings.problems import Summary, notes, notes_across, summarise
+from mfcgpe_dist.recordings.reading import read_recording
+from mfcgpe_dist.recordings.recording import Source
+from mfcgpe_dist.spreadsheet import csv_bytes
+from mfcgpe_dist.views.bearing import ORDERS
+
+
+@dataclass
+class Finding:
+    """One recording. If it is unusable, its only problem is the reason why."""
+
+    source: Source
+    problems: list[str] = field(default_factory=list)
+    summary: Summary | None = None
+    channel: str | None = None
+    how_read: str | None = None
+    windows: int | None = None
+
+
+@dataclass(frozen=True)
+class Inspection:
+    findings: list[Finding]
+    frame: Frame | None  # the one that `fit` would choose
+
+    def classes(self) -> list[tuple[str | None, int, int]]:
+        """Each label, with its usable recordings and their windows."""
+        recordings = Counter(each.source.label for each in self.findings if each.summary)
+        windows: Counter[str | None] = Counter()
+        for each in self.findings:
+            windows[each.source.label] += each.windows or 0
+        return [(label, recordings[label], count) for label, count in windows.items()]
+
+
+def inspect_sources(
+    sources: list[Source],
+    preset: str,
+    fs: float | None = None,
+    window: int | None = None,
+    tick: Tick | None = None,
+) -> Inspection:
+    findings, usable, entries = [], [], []
+    results = each_file(_first_look, sources, [source.path for source in sources], tick)
+    for source, result in zip(sources, results, strict=True):
+        if isinstance(result, InputError):
+            findings.append(Finding(source, [str(result)]))
+        else:
+            findings.append(result[0])
+            usable.append(result[0])
+            entries.append(result[1])
+    if not usable:
+        return Inspection(findings, None)
+    frame = choose_frame(entries, preset, fs, window, None)
+    _compare(usable, entries)
+    _count_windows(usable, frame)
+    return Inspection(findings, frame)
+
+
+def _first_look(source: Source) -> tuple[Finding, Entry]:
+    recording = read_recording(source)
+    summary = summarise(recording)
+    finding = Finding(source, notes(recording), summary, recording.channel, recording.how_read)
+    seconds, landmarks = summary.samples / summary.fs, landmarks_of(recording.signal)
+    entry = Entry(source, source.label or "", summary.fs, seconds, summary.unit, landmarks, None)
+    return finding, entry
+
+
+def _compare(findings: list[Finding], entries: list[Entry]) -> None:
+    summaries = [finding.summary for finding in findings if finding.summary]
+    for finding, found in zip(findings, notes_across(summaries), strict=True):
+        finding.problems += found
+    originals: dict[int, int] = {}
+    for pair in shared_signals([entry.landmarks for entry in entries]):
+        originals.setdefault(max(pair), min(pair))
+    for copy, original in originals.items():
+        path = findings[original].source.path
+        findings[copy].problems.append(f"duplicate: holds the same signal as {path}")
+
+
+def _count_windows(findings: list[Finding], frame: Frame) -> None:
+    """By the code that `fit` uses, so that the counts and the objections are the same."""
+
+    def count(finding: Finding) -> int:
+        return len(windows_of(read_recording(finding.source), frame).usable)
+
+    counts = each_file(count, findings, [finding.source.path for finding in findings])
+    for finding, result in zip(findings, counts, strict=True):
+        if isinstance(result, InputError):
+            reason = str(result).removeprefix(f"{finding.source.path}: ")
+            finding.problems.append(f"gives no windows: {reason}")
+        finding.windows = 0 if isinstance(result, InputError) else result
+
+
+def starter_manifest(findings: list[Finding], folder: Path) -> bytes:
+    """A manifest to be saved in `folder`, with what is known filled in."""
+    options = ("channel", "rpm", *ORDERS)
+    rows = [
+        (
+            Path(
+                os.path.relpath(source.path.parent.resolve() / source.path.name, folder.resolve())
+            ).as_posix(),
+            source.label,
+            _plain(finding.summary.fs if finding.summary else source.options.fs),
+            *(_plain(getattr(source.options, name)) for name in options),
+            source.bearing,
+            _plain(source.start),
+            _plain(source.stop),
+        )
+        for finding in findings
+        for source in [finding.source]
+    ]
+    return csv_bytes(["path", "label", "fs", *options, "bearing", "start", "stop"], rows)
+
+
+def _plain(cell: float | str | None) -> str | None:
+    return f"{cell:.12g}" if isinstance(cell, float | int) else cell
