@@ -2,6 +2,9 @@
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import StandardScaler
 
 from mfcgpe_dist.gp.breeding import first_generation
 from mfcgpe_dist.gp.chance import generator_for
@@ -26,3 +29,15 @@ def accuracy_with_ties(points, classes, folds, k):
         ]
     )
     return np.mean([right[folds == fold].mean() for fold in np.unique(folds)])
+
+
+def grouped_knn_shares(features, classes, folds):
+    """Each sample's share for its own class, from scikit-learn's neighbours in other folds."""
+    features = features[:, features.std(axis=0) > 1e-12 * np.abs(features.mean(axis=0))]
+    points = StandardScaler().fit_transform(features) / np.sqrt(features.shape[1])
+    weights = np.zeros((len(points), classes.max() + 1))
+    for train, test in LeaveOneGroupOut().split(points, groups=folds):
+        for label in np.unique(classes[train]):
+            index = NearestNeighbors(n_neighbors=1).fit(points[train][classes[train] == label])
+            weights[test, label] = (0.02 + index.kneighbors(points[test])[0][:, 0] ** 2) ** -2
+    return weights[np.arange(len(points)), classes] / weights.sum(axis=1)

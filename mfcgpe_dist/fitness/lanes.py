@@ -13,11 +13,11 @@ LANES = BLOCK * SIDE
 _LANES = ir.VectorType(ir.FloatType(), LANES)
 
 
-def _load(builder: ir.IRBuilder, array: ir.Value) -> ir.Value:
+def load_lanes(builder: ir.IRBuilder, array: ir.Value) -> ir.Value:
     return builder.load(builder.bitcast(array, _LANES.as_pointer()), align=4)
 
 
-def _store(builder: ir.IRBuilder, lanes: ir.Value, array: ir.Value) -> None:
+def store_lanes(builder: ir.IRBuilder, lanes: ir.Value, array: ir.Value) -> None:
     builder.store(lanes, builder.bitcast(array, lanes.type.as_pointer()), align=4)
 
 
@@ -38,7 +38,7 @@ def estimate(
 
     def factors(row: ir.Value, r: int) -> tuple[ir.Value, ir.Value]:
         cell = builder.gep(builder.gep(tile, [builder.mul(row, index(SIDE))]), [index(r)])
-        lanes = _load(builder, builder.gep(block, [builder.mul(row, index(LANES))]))
+        lanes = load_lanes(builder, builder.gep(block, [builder.mul(row, index(LANES))]))
         return lanes, repeat(builder, builder.load(cell), LANES)
 
     def take_feature(total: ir.Value, r: int, feature: ir.Value) -> ir.Value:
@@ -47,26 +47,28 @@ def estimate(
 
     norms = [builder.fadd(*factors(index(0), r)) for r in range(SIDE)]
     by_lane, by_row = minima(builder, accumulate(builder, norms, features, take_feature))
-    _store(builder, by_lane, out)
+    store_lanes(builder, by_lane, out)
     for t in range(BLOCK):
         least = pick(builder, by_row, by_row, list(range(t * SIDE, (t + 1) * SIDE)))
-        _store(builder, least, builder.gep(mirror, [index(t * LANES)]))
+        store_lanes(builder, least, builder.gep(mirror, [index(t * LANES)]))
 
 
 @operation
 def copy(builder: ir.IRBuilder, values: ir.Value, out: ir.Value) -> None:
-    _store(builder, _load(builder, values), out)
+    store_lanes(builder, load_lanes(builder, values), out)
 
 
 @operation
 def lower(builder: ir.IRBuilder, least: ir.Value, values: ir.Value) -> None:
     """least[lane] = min(least[lane], values[lane])"""
-    _store(builder, least_of(builder, _load(builder, values), _load(builder, least)), least)
+    store_lanes(
+        builder, least_of(builder, load_lanes(builder, values), load_lanes(builder, least)), least
+    )
 
 
 @operation
 def mark_within(builder: ir.IRBuilder, values: ir.Value, limits: ir.Value, marks: ir.Value) -> None:
     """Set bit r of the byte marks[t] to whether lane r of tile t is within its limit."""
-    within = builder.fcmp_ordered("<=", _load(builder, values), _load(builder, limits))
+    within = builder.fcmp_ordered("<=", load_lanes(builder, values), load_lanes(builder, limits))
     bits = builder.bitcast(within, ir.IntType(LANES))
     builder.store(bits, builder.bitcast(marks, bits.type.as_pointer()), align=1)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mfcgpe_dist.fitness.grouped import GroupedKnnFitness
+from mfcgpe_dist.fitness.objective import WORST
+from mfcgpe_dist.gp.running import construct
+from tests.oracles import grouped_knn_shares, random_trees
+
+
+def samples(rows, classes, folds, seed):
+    rng = np.random.default_rng(seed)
+    labels, groups = np.arange(rows) % classes, rng.integers(folds, size=rows)
+    groups[: 2 * classes] = np.arange(2 * classes) // classes
+    return rng.normal(size=(classes, 5))[labels] + rng.normal(size=(rows, 5)), labels, groups
+
+
+@given(st.integers(12, 140), st.integers(2, 6), st.integers(2, 7), st.integers(0, 99))
+def test_scores_are_those_of_scikit_learns_neighbours(rows, classes, folds, seed):
+    table, labels, groups = samples(rows, classes, folds, seed)
+    _, trees = random_trees(2, 5, seed, max_initial_depth=3)
+    fitness = GroupedKnnFitness(table, labels, groups)
+    for row, (score, cases) in enumerate(
+        zip(fitness.score(trees), fitness.case_scores(trees), strict=True)
+    ):
+        roots = np.sqrt(grouped_knn_shares(construct(trees.tree(row), table), labels, groups))
+        np.testing.assert_allclose(cases, roots, atol=1e-4)
+        by_class = [roots[labels == label].mean() for label in range(classes)]
+        assert score == pytest.approx(np.mean(by_class), abs=1e-5)
+
+
+def test_a_feature_that_tells_recordings_apart_but_not_classes_scores_as_chance():
+    labels, speeds = np.arange(48) % 2, np.arange(48) // 16
+    by_recording = (2.0 * speeds + labels)[:, None]
+    _, trees = random_trees(1, 1, 0, single_feature=True, min_initial_depth=1, max_initial_depth=1)
+    trees.codes[0, 0], trees.lengths[0] = trees.tree(0)[-1], 1
+    by_windows = GroupedKnnFitness(by_recording, labels, np.arange(48) // 2 % 4).score(trees)
+    assert by_windows > 0.99
+    assert GroupedKnnFitness(by_recording, labels, speeds).score(trees) < np.sqrt(0.5)
+    assert GroupedKnnFitness(labels[:, None] * 1.0, labels, speeds).score(trees) > 0.99
+
+
+def test_a_class_in_one_fold_is_a_neighbour_but_is_not_scored():
+    table, labels, groups = samples(30, 3, 3, 0)
+    groups[labels == 2] = 0
+    _, trees = random_trees(1, 5, 0)
+    roots = np.sqrt(grouped_knn_shares(construct(trees.tree(0), table), labels, groups))
+    expected = np.mean([roots[labels == label].mean() for label in (0, 1)])
+    assert GroupedKnnFitness(table, labels, groups).score(trees) == pytest.approx(expected, 1e-4)
+
+
+def test_trees_that_overflow_are_the_worst():
+    table, labels, groups = samples(30, 3, 3, 0)
+    _, trees = random_trees(30, 5, 0)
+    with np.errstate(all="ignore"):
+        spreads = [construct(trees.tree(row), table * 1e100).var(axis=0) for row in range(30)]
+    broken = [not np.isfinite(spread).all() for spread in spreads]
+    assert 0 < sum(broken) < 30
+    scores = GroupedKnnFitness(table * 1e100, labels, groups).score(trees)
+    assert (scores == WORST).tolist() == broken
