@@ -23,7 +23,7 @@ import mfcgpe_dist
 from mfcgpe_dist.cli import training_options as options
 from mfcgpe_dist.cli.options import refuse_to_overwrite
 from mfcgpe_dist.cli.output import complain, note, print_json, printable
-from mfcgpe_dist.distributed.signals import exit_on_sigterm
+from mfcgpe_dist.distributed.context import exit_on_sigterm
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.evaluation.study import design_study
 from mfcgpe_dist.files import check_writable, write_atomically

@@ -17,7 +17,7 @@ def in_threads(
     function: Callable[[Item], Result], items: Iterable[tuple[Item, int]]
 ) -> Iterator[Result]:
     """`function` of each item, in order. Each item comes with its size in bytes."""
-    # Not joblib's count, as in `placement`: importing joblib would slow every `predict`.
+    # Not joblib's count: importing joblib would slow every `predict`.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     threads = min(_MAX_THREADS, cores or 1)
     running: deque[tuple[Future[Result], int]] = deque()

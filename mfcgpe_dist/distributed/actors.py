@@ -9,10 +9,11 @@ from typing import Any
 
 import ray
 
-from mfcgpe_dist.distributed.parcel import Parcel, unpack
-from mfcgpe_dist.distributed.pool import Pool
+from mfcgpe_dist.distributed.fitness_pool import FitnessPool
+from mfcgpe_dist.distributed.payload import Payload, unpack
+from mfcgpe_dist.search.backend import warm_breeding, warm_scoring
 from mfcgpe_dist.search.host import Host
-from mfcgpe_dist.search.warming import warm_breeding, warm_scoring
+from mfcgpe_dist.settings import Execution
 
 
 class _Actor:
@@ -23,8 +24,8 @@ class _Actor:
 class IslandActor(_Actor):
     """Evolves the islands it is handed, and scores them itself or through its team of scorers."""
 
-    def load(self, parcel: Parcel) -> None:
-        self._problem = unpack(parcel)
+    def load(self, payload: Payload) -> None:
+        self._problem = unpack(payload)
         self._host = Host(self._problem)
         self._tree_seconds: dict[int, float] = {}
         warm_breeding()
@@ -37,13 +38,13 @@ class IslandActor(_Actor):
             warm_scoring(self._problem)
 
     def advance(self, islands: bytes, until: int) -> bytes:
-        pool = Pool(self._scorers, self._tree_seconds) if self._scorers else None
+        pool = FitnessPool(self._scorers, self._tree_seconds) if self._scorers else None
         return pickle.dumps(self._host.advance(pickle.loads(islands), until, pool))
 
 
 class ScorerActor(_Actor):
-    def load(self, parcel: Parcel) -> None:
-        self._problem = unpack(parcel)
+    def load(self, payload: Payload) -> None:
+        self._problem = unpack(payload)
         warm_scoring(self._problem)
 
     def score(self, batch: bytes) -> bytes:
@@ -54,10 +55,10 @@ class ScorerActor(_Actor):
 
 
 class JobActor(_Actor):
-    def load(self, parcel: Parcel) -> None:
-        self._task = unpack(parcel)
-        warm_breeding()
+    def load(self, payload: Payload) -> None:
+        self._task = unpack(payload)
+        self._task.prepare()
 
     def run(self, jobs: list[Any]) -> tuple[list[bytes], float]:
         started = perf_counter()
-        return [self._task(job) for job in jobs], perf_counter() - started
+        return [self._task(job, Execution("local")) for job in jobs], perf_counter() - started

@@ -1,13 +1,14 @@
 """Whether Ray pays for a job, and one Ray session for all the searches of a command."""
 
 import multiprocessing
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from time import perf_counter
 
-from mfcgpe_dist.distributed.signals import exit_on_sigterm
 from mfcgpe_dist.settings import Execution
 
 # What using Ray adds to a job: starting and stopping it, and starting the workers.
@@ -16,7 +17,7 @@ WORKER_SECONDS = 1.5
 EFFICIENCY = 0.9
 
 
-class Venue:
+class RayContext:
     """Starts or joins Ray when first asked to, and keeps the account of what ran there."""
 
     def __init__(self, stack: ExitStack) -> None:
@@ -42,19 +43,34 @@ class Venue:
             self.startup_seconds += perf_counter() - started
 
 
-_current: ContextVar[Venue | None] = ContextVar("venue", default=None)
+_current: ContextVar[RayContext | None] = ContextVar("ray_context", default=None)
 
 
 @contextmanager
-def venue() -> Iterator[Venue]:
-    """The enclosing block's venue, or else a new one that closes with this block."""
+def ray_context() -> Iterator[RayContext]:
+    """The enclosing block's ray_context, or else a new one that closes with this block."""
     if enclosing := _current.get():
         yield enclosing
         return
     with exit_on_sigterm(), ExitStack() as stack:
-        own = Venue(stack)
+        own = RayContext(stack)
         stack.callback(_current.reset, _current.set(own))
         yield own
+
+
+@contextmanager
+def exit_on_sigterm() -> Iterator[None]:
+    """Turn SIGTERM into SystemExit, unless the caller handles it. Put their choice back after."""
+    before = signal.getsignal(signal.SIGTERM)
+    if before is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    if before is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def demands_ray(execution: Execution) -> bool:

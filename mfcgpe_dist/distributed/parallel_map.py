@@ -1,27 +1,27 @@
 """Many independent jobs, such as the runs of an evaluation, in process or over Ray's workers."""
 
+import io
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from mfcgpe_dist.distributed.context import (
     WORKER_SECONDS,
-    Venue,
+    RayContext,
     cores,
     demands_ray,
+    ray_context,
     ray_pays,
-    venue,
 )
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.search.store import Store
-from mfcgpe_dist.search.warming import warm_breeding
 from mfcgpe_dist.settings import Execution
 
 FILE_NAME = "runs.checkpoint"
@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Spread:
+class MapResult:
     results: list[Any]  # in the jobs' order
     backend: str
     recoveries: int
@@ -40,23 +40,28 @@ class Spread:
     seconds: float  # without start-up
 
 
-def spread(
+def parallel_map(
     function: Function,
     shared: Any,
     jobs: Sequence[Any],
     execution: Execution,
     *,
-    identity: dict[str, str],
+    identity: dict[str, str] | None = None,
+    result_type: Any = Any,
+    warm_up: Callable[[], None] | None = None,
     on_done: Callable[[int], None] | None = None,
-) -> Spread:
+) -> MapResult:
     """Call `function(shared, job, inner_execution)` for each job.
 
-    A result is plain data, and comes back as MessagePack reads it: tuples and arrays as lists.
-    A checkpoint knows jobs by position, so more jobs at the end extend it; `identity` holds all
-    else that the results depend on. `on_done` gets the number of jobs done so far.
+    A result is MessagePack's plain data and numpy arrays, so a resumed one equals a fresh one.
+    It is read back as `result_type`, such as a dataclass; without one, tuples come back as lists.
+    With an `identity`, which holds all that the results depend on besides their positions, they are
+    kept in the execution's checkpoint, and more jobs at the end extend it. `warm_up` runs once in
+    each process, off the clock. `on_done` gets the number of jobs done so far.
     """
-    folder = execution.checkpoint
-    store = Store(Path(folder) / FILE_NAME, identity) if folder else None
+    store = None
+    if execution.checkpoint and identity is not None:
+        store = Store(Path(execution.checkpoint) / FILE_NAME, identity)
     done = (store and store.load(dict[int, bytes])) or {}
     pending = {position: job for position, job in enumerate(jobs) if position not in done}
     resumed = len(jobs) - len(pending)
@@ -71,50 +76,79 @@ def spread(
 
     if on_done and resumed:
         on_done(resumed)
-    with venue() as place, store.saving() if store else nullcontext():
-        started, recoveries = perf_counter() - place.startup_seconds, place.recoveries
-        task = partial(_encoded_result, function, shared)
-        _run(task, pending, replace(execution, checkpoint=None), place, finish)
-        seconds = perf_counter() - place.startup_seconds - started
-    results = [msgspec.msgpack.decode(done[position]) for position in range(len(jobs))]
-    backend = "ray" if place.on_ray or demands_ray(execution) else "local"
-    return Spread(results, backend, place.recoveries - recoveries, resumed, seconds)
+    with ray_context() as context, store.saving() if store else nullcontext():
+        started, recoveries = perf_counter() - context.startup_seconds, context.recoveries
+        task = _Task(function, shared, warm_up)
+        _run(task, pending, replace(execution, checkpoint=None), context, finish)
+        seconds = perf_counter() - context.startup_seconds - started
+    decoder = msgspec.msgpack.Decoder(result_type, ext_hook=_read_array, dec_hook=_as_array)
+    results = [decoder.decode(done[position]) for position in range(len(jobs))]
+    backend = "ray" if context.on_ray or demands_ray(execution) else "local"
+    return MapResult(results, backend, context.recoveries - recoveries, resumed, seconds)
 
 
-def _encoded_result(function: Function, shared: Any, job: Any, execution: Execution) -> bytes:
-    result = function(shared, job, execution)
-    return msgspec.msgpack.encode(result, enc_hook=lambda value: value.tolist())
+@dataclass(frozen=True)
+class _Task:
+    function: Function
+    shared: Any
+    warm_up: Callable[[], None] | None
+
+    def prepare(self) -> None:
+        if self.warm_up:
+            self.warm_up()
+
+    def __call__(self, job: Any, execution: Execution) -> bytes:
+        result = self.function(self.shared, job, execution)
+        return msgspec.msgpack.encode(result, enc_hook=_write_array)
+
+
+def _write_array(value: np.ndarray | np.generic) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    file = io.BytesIO()
+    np.save(file, value, allow_pickle=False)
+    return msgspec.msgpack.Ext(0, file.getvalue())
+
+
+def _read_array(_: int, data: memoryview) -> np.ndarray:
+    return np.load(io.BytesIO(data), allow_pickle=False)
+
+
+def _as_array(_: type, value: Any) -> np.ndarray:
+    return np.asarray(value)
 
 
 def _run(
-    task: Callable[..., bytes],
+    task: _Task,
     pending: dict[int, Any],
     execution: Execution,
-    place: Venue,
+    context: RayContext,
     finish: Callable[[int, bytes], None],
 ) -> None:
     """Run jobs here, timing them, until handing out the rest is the quicker way."""
     timings: list[float] = []
     if pending:
-        with place.starting():
-            warm_breeding()
+        with context.starting():
+            task.prepare()
             if demands_ray(execution):
-                place.open_ray(execution)
+                context.open_ray(execution)
     for position, job in list(pending.items()):
-        if _handing_out_pays(len(pending), timings, execution, place):
-            if _hand_out(task, dict(pending), execution, place, finish):
+        if _handing_out_pays(len(pending), timings, execution, context):
+            if _hand_out(task, dict(pending), execution, context, finish):
                 return
             execution = Execution("local")
-        started = perf_counter() - place.startup_seconds
+        started = perf_counter() - context.startup_seconds
         result = task(job, execution)
-        timings.append(perf_counter() - place.startup_seconds - started)
+        timings.append(perf_counter() - context.startup_seconds - started)
         finish(position, result)
 
 
-def _handing_out_pays(jobs: int, timings: list[float], execution: Execution, place: Venue) -> bool:
+def _handing_out_pays(
+    jobs: int, timings: list[float], execution: Execution, context: RayContext
+) -> bool:
     if execution.backend == "local":
         return False
-    if not place.on_ray:
+    if not context.on_ray:
         # Of two timings the lesser, since one may hold imports or compilation.
         return len(timings) > 1 and ray_pays(min(timings[-2:]) * jobs, execution, jobs)
     if jobs >= cores(execution):
@@ -124,27 +158,27 @@ def _handing_out_pays(jobs: int, timings: list[float], execution: Execution, pla
 
 
 def _hand_out(
-    task: Callable[..., bytes],
+    task: _Task,
     jobs: dict[int, Any],
     execution: Execution,
-    place: Venue,
+    context: RayContext,
     finish: Callable[[int, bytes], None],
 ) -> bool:
     """False if Ray, which the user did not ask for, cannot take the jobs."""
     try:
-        with place.starting():
-            from mfcgpe_dist.distributed.farm import Farm
-            from mfcgpe_dist.distributed.parcel import pack
+        with context.starting():
+            from mfcgpe_dist.distributed.payload import pack
+            from mfcgpe_dist.distributed.ray_map import RayMap
 
-            parcel = pack(partial(task, execution=Execution("local")))
-            place.open_ray(execution)
-            farm = Farm(parcel, execution.workers, jobs)
+            payload = pack(task)
+            context.open_ray(execution)
+            remote = RayMap(payload, execution.workers, jobs)
     except (ClusterError, InputError) as error:
         if demands_ray(execution):
             raise
         _log.warning("%s The runs go on in this process.", error)
         return False
-    with farm:
-        farm.run(finish)
-    place.recoveries += farm.recoveries
+    with remote:
+        remote.run(finish)
+    context.recoveries += remote.recoveries
     return True

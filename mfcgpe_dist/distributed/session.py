@@ -19,8 +19,8 @@ from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
-from mfcgpe_dist.distributed import janitor
-from mfcgpe_dist.distributed.signals import exit_on_sigterm
+from mfcgpe_dist.distributed import cleanup
+from mfcgpe_dist.distributed.context import exit_on_sigterm
 from mfcgpe_dist.errors import ClusterError, InputError
 
 _LONGEST_TEMPORARY_ROOT = 25  # Ray's sockets go below it, and a socket's path has 107 bytes
@@ -94,12 +94,12 @@ def _swept_folder() -> Iterator[str]:
     roots = map(os.path.realpath, (tempfile.gettempdir(), "/tmp"))
     root = next(root for root in roots if len(root) <= _LONGEST_TEMPORARY_ROOT)
     folder = tempfile.mkdtemp(prefix="mfcgpe-", dir=root)
-    command = [sys.executable, "-I", "-S", janitor.__file__, folder]
+    command = [sys.executable, "-I", "-S", cleanup.__file__, folder]
     sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
     try:
         yield folder
     finally:
-        janitor.clear_away(folder)
+        cleanup.clear_away(folder)
         sweeper.kill()  # a fork of the caller's may be holding its input open
         sweeper.communicate()
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Ints
 from mfcgpe_dist.data.dataset import Dataset
-from mfcgpe_dist.distributed.parallel_map import spread
+from mfcgpe_dist.distributed.parallel_map import parallel_map
 from mfcgpe_dist.evaluation.contest import prepare_contest, take_turn
 from mfcgpe_dist.evaluation.evaluation import identity_of
 from mfcgpe_dist.evaluation.methods import Method
@@ -15,6 +15,7 @@ from mfcgpe_dist.evaluation.significance import LEVEL, holm, runs_needed, signed
 from mfcgpe_dist.evaluation.study import Study
 from mfcgpe_dist.model.model import Frame
 from mfcgpe_dist.recordings.each_file import Tick
+from mfcgpe_dist.search.backend import warm_breeding
 from mfcgpe_dist.settings import Execution, SearchSettings
 
 MAX_SAMPLES = 1 << 24  # every worker holds the raw windows
@@ -59,7 +60,15 @@ def compare(
         "the presets' settings": repr(settings),
     }
     on_done = (lambda count: tick(count, len(turns))) if tick else None
-    done = spread(take_turn, contest, turns, execution, identity=identity, on_done=on_done)
+    done = parallel_map(
+        take_turn,
+        contest,
+        turns,
+        execution,
+        identity=identity,
+        warm_up=warm_breeding,
+        on_done=on_done,
+    )
     standings = _standings(study, methods, done.results)
     return Comparison(
         standings=sorted(standings, key=lambda each: -round(each.scores.summary["mean"], 12)),

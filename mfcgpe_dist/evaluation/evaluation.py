@@ -7,11 +7,12 @@ import msgspec
 import numpy as np
 
 from mfcgpe_dist.data.examples import thinned_rows
-from mfcgpe_dist.distributed.parallel_map import spread
+from mfcgpe_dist.distributed.parallel_map import parallel_map
 from mfcgpe_dist.evaluation.scores import Scores, pool_scores
 from mfcgpe_dist.evaluation.study import Study
 from mfcgpe_dist.evaluation.trials import Material, Trial, run_trial
 from mfcgpe_dist.recordings.each_file import Tick
+from mfcgpe_dist.search.backend import warm_breeding
 from mfcgpe_dist.settings import Execution, SearchSettings
 
 
@@ -59,12 +60,13 @@ def evaluate(
     study: Study, settings: SearchSettings, execution: Execution, tick: Tick | None = None
 ) -> Evaluation:
     material, trials = prepare_trials(study, settings)
-    done = spread(
+    done = parallel_map(
         run_trial,
         material,
         trials,
         execution,
         identity=identity_of(study, settings),
+        warm_up=warm_breeding,
         on_done=tick and (lambda count: tick(count, len(trials))),
     )
     return Evaluation(

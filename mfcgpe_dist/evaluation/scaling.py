@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from mfcgpe_dist.data.examples import Examples
-from mfcgpe_dist.distributed.context import cores, ray_is_running, venue
+from mfcgpe_dist.distributed.context import cores, ray_context, ray_is_running
 from mfcgpe_dist.distributed.latency import call_seconds
 from mfcgpe_dist.distributed.session import inside_job, total_cpus
+from mfcgpe_dist.distributed.sharing import uses_pool
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.scaling_projection import Projected, project
 from mfcgpe_dist.recordings.each_file import Tick
+from mfcgpe_dist.search.backend import batch_seconds, warm_scoring
 from mfcgpe_dist.search.problem import Problem
 from mfcgpe_dist.search.search import SearchResult
-from mfcgpe_dist.search.sharing import uses_pool
-from mfcgpe_dist.search.warming import batch_seconds, warm_scoring
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.workflows.fit import fit, pose
 
@@ -79,13 +79,13 @@ def measure_scaling(
     warm_scoring(problem)
     batch = batch_seconds(problem)
     runs: dict[int, list[_Run]] = {count: [] for count in (0, *design.workers)}
-    with venue() as place:
+    with ray_context() as context:
         private = not (design.address or inside_job() or ray_is_running())
         available = cores(Execution()) if private else 0
-        place.everyone = True
-        with place.starting():
-            place.open_ray(Execution("ray", design.address, max(design.workers)))
-        session = place.startup_seconds
+        context.everyone = True
+        with context.starting():
+            context.open_ray(Execution("ray", design.address, max(design.workers)))
+        session = context.startup_seconds
         # Repeats are interleaved, so that a machine's slow spell falls on every point alike.
         order = list(runs) * design.repeats
         for done, count in enumerate(order, 1):
@@ -93,9 +93,9 @@ def measure_scaling(
             pooled = count and uses_pool(design.scoring, batch, sized.islands, count)
             scoring = "pool" if pooled else "island"
             execution = Execution("ray", None, count, scoring) if count else Execution("local")
-            before = place.startup_seconds
+            before = context.startup_seconds
             fitted = fit(examples, sized.settings, execution)
-            startup = session + place.startup_seconds - before if count else 0.0
+            startup = session + context.startup_seconds - before if count else 0.0
             runs[count].append(_Run(fitted.search, fitted.model.fingerprint, scoring, startup))
             if tick:
                 tick(done, len(order))

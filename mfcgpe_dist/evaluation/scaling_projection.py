@@ -13,13 +13,13 @@ from timeit import repeat
 
 import numpy as np
 
-from mfcgpe_dist.search.dispatch import Batch, Dispatcher
+from mfcgpe_dist.distributed.dispatch import Batch, Dispatcher
+from mfcgpe_dist.distributed.sharing import Shares, host_count, share_out, uses_pool
 from mfcgpe_dist.search.island import UNBORN
 from mfcgpe_dist.search.migration import migration_due
 from mfcgpe_dist.search.problem import Problem
 from mfcgpe_dist.search.schedule import Schedule
 from mfcgpe_dist.search.search import SearchResult
-from mfcgpe_dist.search.sharing import Shares, host_count, share_out, uses_pool
 from mfcgpe_dist.search.state import State
 
 DRIVER = "the driver's serial work"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mfcgpe_dist.data.examples import check_classes
-from mfcgpe_dist.distributed.context import venue
+from mfcgpe_dist.distributed.context import ray_context
 from mfcgpe_dist.evaluation.comparison import Comparison, compare
 from mfcgpe_dist.evaluation.methods import Method
 from mfcgpe_dist.evaluation.study import Protocol, Study, design_study
@@ -73,7 +73,7 @@ def run_programme(
 ) -> tuple[Comparison, list[Sweep]]:
     done: dict[DataPlan, Comparison] = {}
     memo: dict = {}
-    with venue():
+    with ray_context():
         for plan, study in programme.studies.items():
             own = execution
             if execution.checkpoint and plan != programme.main:

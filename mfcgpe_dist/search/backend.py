@@ -1,15 +1,22 @@
-"""Where islands evolve."""
+"""What a search asks of a back end, and the one that runs in this process."""
 
 from collections.abc import Sequence
+from functools import cache
 from time import perf_counter
 from typing import Protocol
 
 import numpy as np
 
+from mfcgpe_dist.gp.breeding import Trees, first_generation
+from mfcgpe_dist.gp.chance import generator_for
+from mfcgpe_dist.gp.operators import ADD, VECTOR
+from mfcgpe_dist.gp.variation import Rules
 from mfcgpe_dist.search.host import Host
 from mfcgpe_dist.search.island import Island
-from mfcgpe_dist.search.problem import Problem
-from mfcgpe_dist.search.warming import warm_breeding, warm_scoring
+from mfcgpe_dist.search.problem import Problem, ViewProblem
+from mfcgpe_dist.settings import SearchSettings
+
+_SAMPLE = 4
 
 
 class Backend(Protocol):
@@ -38,3 +45,49 @@ class LocalBackend(Host):
         warm_breeding()
         warm_scoring(problem)
         self.startup_seconds = perf_counter() - started
+
+
+@cache
+def warm_breeding() -> None:
+    """Evolve a tiny island whose trees score nothing."""
+    rules = Rules(
+        inputs=2,
+        operators=1 << ADD,
+        root=VECTOR,
+        min_initial_depth=2,
+        max_initial_depth=2,
+        max_depth=2,
+        max_nodes=7,
+    )
+    problem = Problem((ViewProblem("", rules, _Unscored()),), SearchSettings(population=2))
+    Host(problem).advance([Island.unborn(0, 0)], until=1)
+
+
+def warm_scoring(problem: Problem) -> None:
+    for view in problem.views:
+        view.objective.score(first_generation(2, view.rules, generator_for(0)))
+
+
+def batch_seconds(problem: Problem) -> float:
+    """Roughly how long an island's generation takes to score, once the kernels are warm."""
+    total = 0.0
+    for view in problem.views:
+        trees = first_generation(_SAMPLE, view.rules, generator_for(1))
+        total += min(_time_scoring(view, trees) for _ in range(2))
+    return total / len(problem.views) * problem.settings.population / _SAMPLE
+
+
+def _time_scoring(view: ViewProblem, trees: Trees) -> float:
+    started = perf_counter()
+    view.objective.score(trees)
+    return perf_counter() - started
+
+
+class _Unscored:
+    rows = 0
+
+    def score(self, trees: Trees) -> np.ndarray:
+        return np.zeros(len(trees.lengths))
+
+    def digest(self) -> str:
+        return ""

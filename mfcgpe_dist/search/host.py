@@ -1,7 +1,9 @@
 """Evolving islands between migrations. Every back end runs this code."""
 
+from collections import deque
 from collections.abc import Sequence
 from time import perf_counter
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,10 +15,34 @@ from mfcgpe_dist.gp.chance import generator_for
 from mfcgpe_dist.search.history import RECORD
 from mfcgpe_dist.search.island import UNBORN, Island
 from mfcgpe_dist.search.problem import Problem
-from mfcgpe_dist.search.scoring import InPlace, Scoring
 
 # A generation that awaits its scores: the island's position, its trees, and its breeding time.
 Brood = tuple[int, Trees, Lookup, float]
+
+
+class Scoring(Protocol):
+    def submit(self, ticket: Any, view: int, trees: Trees, later: int) -> None:
+        """Hand in a batch. Its island will need `later` more after it."""
+
+    def collect(self) -> tuple[Any, Floats, float]:
+        """Wait for any submitted batch. Return its ticket, its scores and the seconds they took."""
+
+
+class InPlace:
+    """Scores in the host's own process."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._objectives = [view.objective for view in problem.views]
+        self._queue: deque[tuple[Any, int, Trees]] = deque()
+
+    def submit(self, ticket: Any, view: int, trees: Trees, later: int) -> None:
+        self._queue.append((ticket, view, trees))
+
+    def collect(self) -> tuple[Any, Floats, float]:
+        ticket, view, trees = self._queue.popleft()
+        started = perf_counter()
+        scores = self._objectives[view].score(trees)
+        return ticket, scores, perf_counter() - started
 
 
 class Host:
@@ -46,7 +72,7 @@ class Host:
             island, record = self._succeed(islands[position], brood, scores, seconds)
             islands[position] = island
             records[(island.generation - first) * count + position] = record
-            # An island's next batch is out as soon as its last is back, which keeps a pool busy.
+            # An island's next batch is out as soon as its last is back, so scoring never waits.
             if island.generation < until:
                 self._breed(position, island, until, scoring)
         return islands, np.array(records, RECORD)

@@ -10,7 +10,7 @@ import numpy as np
 from mfcgpe_dist import __version__
 from mfcgpe_dist.compiled import Ints
 from mfcgpe_dist.data.examples import Examples, check_classes
-from mfcgpe_dist.distributed.placement import run_search
+from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.fitness.custom import CustomFitness, FitnessFunction
 from mfcgpe_dist.fitness.folds import stratified_folds

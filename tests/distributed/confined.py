@@ -10,7 +10,7 @@ from contextlib import suppress
 import psutil
 import ray  # noqa: F401  The import itself sets RAY_CLIENT_MODE=0, which is Ray's default.
 
-from mfcgpe_dist.distributed.placement import run_search
+from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.settings import Execution
 from tests.distributed.processes import alive, refused_routes
 from tests.search.problems import outcome, small_problem

@@ -10,8 +10,8 @@ import pytest
 import ray
 
 from mfcgpe_dist.distributed import context
-from mfcgpe_dist.distributed.parallel_map import spread
-from mfcgpe_dist.distributed.placement import run_search
+from mfcgpe_dist.distributed.parallel_map import parallel_map
+from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.distributed.session import free_cpus, ray_session
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.settings import Execution
@@ -146,7 +146,7 @@ def test_jobs_come_back_in_order_though_a_worker_dies(tmp_path):
             die_once(tmp_path / "dead")
         return offset + number, os.getpid(), execution.backend
 
-    done = spread(job, 100, range(60), Execution("ray"), identity={})
+    done = parallel_map(job, 100, range(60), Execution("ray"), identity={})
     values, processes, backends = zip(*done.results, strict=True)
     assert (values, done.backend, done.recoveries) == (tuple(range(100, 160)), "ray", 1)
     assert DRIVER not in processes
@@ -158,7 +158,7 @@ def test_a_lone_job_runs_here_with_ray_inside(expected):
         result = run_search(problem, execution)
         return os.getpid(), result.backend, outcome(result)
 
-    done = spread(job, PROBLEM, [0], Execution("ray"), identity={})
+    done = parallel_map(job, PROBLEM, [0], Execution("ray"), identity={})
     assert done.results == [[DRIVER, "ray", expected]]
 
 
@@ -169,7 +169,7 @@ def test_auto_hands_out_slow_jobs_after_timing_two(monkeypatch):
         time.sleep(0.05)
         return os.getpid()
 
-    done = spread(job, None, range(20), Execution(), identity={})
+    done = parallel_map(job, None, range(20), Execution(), identity={})
     assert [process == DRIVER for process in done.results] == [True] * 2 + [False] * 18
 
 
@@ -178,4 +178,4 @@ def test_a_jobs_error_is_raised_as_itself():
         raise InputError(f"no good: {number}")
 
     with pytest.raises(InputError, match=r"^no good: 0$"):
-        spread(job, None, range(2), Execution("ray", workers=1), identity={})
+        parallel_map(job, None, range(2), Execution("ray", workers=1), identity={})

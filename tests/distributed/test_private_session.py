@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mfcgpe_dist.distributed.placement import run_search
+from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.search.checkpoint import FILE_NAME
 from mfcgpe_dist.settings import Execution
@@ -22,7 +22,7 @@ from tests.search.problems import outcome, run_locally, small_problem
 ENDLESS = """
 import sys, time
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.distributed.placement import run_search
+from mfcgpe_dist.distributed.search import run_search
 from tests.search.problems import small_problem
 from tests.search.watching import watched
 problem = watched(small_problem(generations=100_000), lambda trees: time.sleep(0.002))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats
-from mfcgpe_dist.search.scoring import POOL_BATCH_SECONDS
+from mfcgpe_dist.distributed.dispatch import POOL_BATCH_SECONDS
 
 TEAM = 8  # scorers that one host keeps fed
 _ISLANDS_A_HOST = 4  # with fewer, whole islands cannot be divided evenly among the hosts

@@ -8,15 +8,14 @@ from time import perf_counter
 
 import numpy as np
 
-from mfcgpe_dist.distributed.context import Venue, demands_ray, ray_pays, venue
+from mfcgpe_dist.distributed.context import RayContext, demands_ray, ray_context, ray_pays
+from mfcgpe_dist.distributed.dispatch import POOL_BATCH_SECONDS
 from mfcgpe_dist.errors import ClusterError, InputError
-from mfcgpe_dist.search.backend import Backend, LocalBackend
+from mfcgpe_dist.search.backend import Backend, LocalBackend, batch_seconds
 from mfcgpe_dist.search.checkpoint import SearchCheckpoint
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.problem import Problem
-from mfcgpe_dist.search.scoring import POOL_BATCH_SECONDS
 from mfcgpe_dist.search.search import Callback, SearchResult, search
-from mfcgpe_dist.search.warming import batch_seconds
 from mfcgpe_dist.settings import Execution
 
 _SAMPLE_DOUBT = 4  # a few timed trees may overstate a search by this much
@@ -29,10 +28,10 @@ def run_search(
     problem: Problem, execution: Execution, callback: Callback | None = None
 ) -> SearchResult:
     """Search on the back end that `execution` asks for, resuming from its checkpoint if any."""
-    with venue() as place, ExitStack() as stack:
+    with ray_context() as context, ExitStack() as stack:
         checkpoint = execution.checkpoint and SearchCheckpoint(execution.checkpoint, problem)
         resumed = checkpoint.resume() if checkpoint else None
-        backend = _Placed(problem, execution, place, stack)
+        backend = _Placed(problem, execution, context, stack)
         if not checkpoint:
             return search(problem, backend, callback)
         with checkpoint.saving():
@@ -46,13 +45,18 @@ class _Placed:
     """
 
     def __init__(
-        self, problem: Problem, execution: Execution, place: Venue, stack: ExitStack
+        self, problem: Problem, execution: Execution, context: RayContext, stack: ExitStack
     ) -> None:
-        self._problem, self._execution, self._place, self._stack = problem, execution, place, stack
+        self._problem, self._execution, self._context, self._stack = (
+            problem,
+            execution,
+            context,
+            stack,
+        )
         self._may_move = execution.backend != "local"
         self._seconds_spent = 0.0
         self._generation_seconds = 0.0
-        with place.starting():
+        with context.starting():
             self._backend: Backend = LocalBackend(problem)
 
     @property
@@ -65,12 +69,12 @@ class _Placed:
 
     @property
     def startup_seconds(self) -> float:
-        return self._place.startup_seconds
+        return self._context.startup_seconds
 
     def advance(self, islands: Sequence[Island], until: int) -> tuple[list[Island], np.ndarray]:
         generation = islands[0].generation
         if self._may_move:
-            with self._place.starting():
+            with self._context.starting():
                 if demands_ray(self._execution):
                     self._move()
                 elif self._moving_pays(len(islands), generation):
@@ -105,16 +109,16 @@ class _Placed:
             _log.warning("%s The search goes on in this process.", error)
 
     def _move(self) -> None:
-        from mfcgpe_dist.distributed.backend import RayBackend
-        from mfcgpe_dist.distributed.parcel import pack
+        from mfcgpe_dist.distributed.payload import pack
+        from mfcgpe_dist.distributed.ray_backend import RayBackend
 
         self._may_move = False
-        parcel = pack(self._problem)
-        self._place.open_ray(self._execution)
-        backend = RayBackend(self._problem, parcel, self._execution, self._place.everyone)
+        payload = pack(self._problem)
+        self._context.open_ray(self._execution)
+        backend = RayBackend(self._problem, payload, self._execution, self._context.everyone)
         self._stack.push(backend)
         self._stack.callback(self._add_recoveries)
         self._backend = backend
 
     def _add_recoveries(self) -> None:
-        self._place.recoveries += self.recoveries
+        self._context.recoveries += self.recoveries

@@ -7,34 +7,34 @@ from typing import Any
 
 import ray
 
+from mfcgpe_dist.distributed.actor_pool import Actor, ActorPool
 from mfcgpe_dist.distributed.actors import JobActor
-from mfcgpe_dist.distributed.crew import Actor, Crew
 from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, WorkerLost, fetch, give_up
-from mfcgpe_dist.distributed.parcel import Parcel
+from mfcgpe_dist.distributed.payload import Payload
 
 _CALL_SECONDS = 0.5  # long enough to hide a call's cost, short enough for a live progress bar
 
 
-class Farm(ExitStack):
-    """The parcel holds a function of one job. The workers end with the `with` block."""
+class RayMap(ExitStack):
+    """The payload holds a function of one job. The workers end with the `with` block."""
 
-    def __init__(self, parcel: Parcel, workers: int | None, jobs: dict[int, Any]) -> None:
+    def __init__(self, payload: Payload, workers: int | None, jobs: dict[int, Any]) -> None:
         super().__init__()
         self._workers, self._jobs = workers, jobs
         self._waiting = deque(jobs)
         self._calls: dict[ray.ObjectRef, tuple[Actor, list[int]]] = {}
         self._attempts: Counter[int] = Counter()
         self._job_seconds = _CALL_SECONDS
-        self._crew = Crew(JobActor, ray.put(parcel), cpus=1)
-        with ExitStack() as crews:
-            crews.callback(self._crew.disband)
-            self._crew.grow(workers, most=len(jobs))
-            self._crew.muster(patient=True)
-            self.push(crews.pop_all())
+        self._actors = ActorPool(JobActor, ray.put(payload), cpus=1)
+        with ExitStack() as pools:
+            pools.callback(self._actors.shutdown)
+            self._actors.grow(workers, most=len(jobs))
+            self._actors.wait_until_ready(patient=True)
+            self.push(pools.pop_all())
 
     @property
     def recoveries(self) -> int:
-        return self._crew.losses
+        return self._actors.losses
 
     def run(self, finish: Callable[[int, bytes], None]) -> None:
         """Run every job, and hand `finish` its position and its result."""
@@ -49,13 +49,13 @@ class Farm(ExitStack):
     def _dispatch(self) -> None:
         if not self._waiting:
             return
-        self._crew.grow(self._workers, most=len(self._jobs))
-        self._crew.muster()
+        self._actors.grow(self._workers, most=len(self._jobs))
+        self._actors.wait_until_ready()
         busy = {actor for actor, _ in self._calls.values()}
-        for actor in self._crew.ready:
+        for actor in self._actors.ready:
             if self._waiting and actor not in busy:
                 # Calls shrink as the jobs run out, so that the workers finish together.
-                fair_share = len(self._waiting) / (2 * len(self._crew.ready))
+                fair_share = len(self._waiting) / (2 * len(self._actors.ready))
                 count = max(1, int(min(fair_share, _CALL_SECONDS / self._job_seconds)))
                 positions = [self._waiting.popleft() for _ in range(count)]
                 call = actor.run.remote([self._jobs[position] for position in positions])
@@ -70,7 +70,7 @@ class Farm(ExitStack):
             if max(self._attempts.values()) >= MAX_ATTEMPTS:
                 raise give_up(loss) from loss
             self._waiting.extendleft(reversed(positions))
-            self._crew.replace(actor)
+            self._actors.replace(actor)
             return []
         self._job_seconds = max(seconds, 1e-6) / len(positions)
         return list(zip(positions, results, strict=True))

@@ -13,14 +13,14 @@ from mfcgpe_dist.errors import ClusterError, InputError
 _SEARCH_PACKAGES = ("gp", "fitness", "search")
 
 
-class Parcel(NamedTuple):
+class Payload(NamedTuple):
     content: bytes  # as bytes, since arrays that Ray delivers are read-only: another type to numba
     code: str
 
 
-def pack(content: Any) -> Parcel:
+def pack(content: Any) -> Payload:
     try:
-        return Parcel(cloudpickle.dumps(content), _code_digest())
+        return Payload(cloudpickle.dumps(content), _code_digest())
     except Exception as error:  # a user's object may raise anything
         raise InputError(
             f"Your function cannot be pickled for the workers ({error}). Keep open files, locks "
@@ -28,14 +28,14 @@ def pack(content: Any) -> Parcel:
         ) from error
 
 
-def unpack(parcel: Parcel) -> Any:
-    if parcel.code != _code_digest():
+def unpack(payload: Payload) -> Any:
+    if payload.code != _code_digest():
         raise ClusterError(
             "A worker has another version of mfcgpe-dist. Install the same one on every node, "
             "or use cluster/submit.py, which ships it."
         )
     try:
-        return pickle.loads(parcel.content)
+        return pickle.loads(payload.content)
     except ImportError as error:
         raise ClusterError(
             f"A worker cannot import what the job needs ({error}). Install it on every node."

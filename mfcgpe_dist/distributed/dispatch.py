@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from mfcgpe_dist.search.scoring import POOL_BATCH_SECONDS
-
+POOL_BATCH_SECONDS = 0.004  # less work than this does not pay for a remote call
 _HOST_CALL_SECONDS = 0.001
 
 

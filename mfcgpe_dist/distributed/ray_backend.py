@@ -8,16 +8,16 @@ from contextlib import ExitStack
 import numpy as np
 import ray
 
+from mfcgpe_dist.distributed.actor_pool import Actor, ActorPool
 from mfcgpe_dist.distributed.actors import IslandActor, ScorerActor
-from mfcgpe_dist.distributed.crew import Actor, Crew
 from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, WorkerLost, fetch, give_up
-from mfcgpe_dist.distributed.parcel import Parcel
+from mfcgpe_dist.distributed.payload import Payload
 from mfcgpe_dist.distributed.session import total_cpus
+from mfcgpe_dist.distributed.sharing import Shares, host_count, share_out, uses_pool
+from mfcgpe_dist.search.backend import batch_seconds
 from mfcgpe_dist.search.history import RECORD
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.problem import Problem
-from mfcgpe_dist.search.sharing import Shares, host_count, share_out, uses_pool
-from mfcgpe_dist.search.warming import batch_seconds
 from mfcgpe_dist.settings import Execution
 
 
@@ -28,7 +28,7 @@ class RayBackend(ExitStack):
     startup_seconds = 0.0
 
     def __init__(
-        self, problem: Problem, parcel: Parcel, execution: Execution, everyone: bool = False
+        self, problem: Problem, payload: Payload, execution: Execution, everyone: bool = False
     ) -> None:
         super().__init__()
         self._workers = execution.workers
@@ -36,14 +36,14 @@ class RayBackend(ExitStack):
         self._shares: Shares = []
         self._teams: dict[Actor, list[Actor]] = {}
         self._pooled = _wants_pool(problem, execution)
-        stored = ray.put(parcel)
-        self._hosts = Crew(IslandActor, stored, cpus=0 if self._pooled else 1)
-        self._scorers = Crew(ScorerActor, stored, cpus=1)
-        with ExitStack() as crews:
-            crews.callback(self._hosts.disband)
-            crews.callback(self._scorers.disband)
+        stored = ray.put(payload)
+        self._hosts = ActorPool(IslandActor, stored, cpus=0 if self._pooled else 1)
+        self._scorers = ActorPool(ScorerActor, stored, cpus=1)
+        with ExitStack() as pools:
+            pools.callback(self._hosts.shutdown)
+            pools.callback(self._scorers.shutdown)
             self._start(everyone)
-            self.push(crews.pop_all())
+            self.push(pools.pop_all())
 
     @property
     def recoveries(self) -> int:
@@ -100,13 +100,13 @@ class RayBackend(ExitStack):
         islands = len(self._costs)
         if not self._pooled:
             self._hosts.grow(self._workers, most=islands)
-            self._hosts.muster(patient, everyone)
+            self._hosts.wait_until_ready(patient, everyone)
             return
         self._hosts.grow(1, most=islands)
         self._scorers.grow(self._workers, most=sys.maxsize)
-        self._scorers.muster(patient, everyone)
+        self._scorers.wait_until_ready(patient, everyone)
         self._hosts.grow(host_count(islands, len(self._scorers.ready)), most=islands)
-        self._hosts.muster(patient, everyone)
+        self._hosts.wait_until_ready(patient, everyone)
 
     def _assign_teams(self) -> list[ray.ObjectRef]:
         """Tell each host whose team has changed. Actor handles are too costly to send each time."""

@@ -8,12 +8,12 @@ import numpy as np
 import ray
 
 from mfcgpe_dist.compiled import Floats
+from mfcgpe_dist.distributed.dispatch import Batch, Dispatcher
 from mfcgpe_dist.distributed.faults import fetch
 from mfcgpe_dist.gp.breeding import Trees
-from mfcgpe_dist.search.dispatch import Batch, Dispatcher
 
 
-class Pool:
+class FitnessPool:
     """Serves one stride. A lost scorer fails the stride, which the driver then repeats."""
 
     def __init__(self, scorers: list[Any], tree_seconds: dict[int, float]) -> None:

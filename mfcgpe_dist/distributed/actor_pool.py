@@ -27,19 +27,19 @@ _SURVEY_SECONDS = 1.0
 _log = logging.getLogger(__name__)
 
 
-class _Recruit(NamedTuple):
+class _Pending(NamedTuple):
     actor: Actor
     placed: ray.ObjectRef
 
 
-class Crew:
-    def __init__(self, kind: type, parcel: ray.ObjectRef, cpus: int) -> None:
+class ActorPool:
+    def __init__(self, kind: type, payload: ray.ObjectRef, cpus: int) -> None:
         self._kind: Any = ray.remote(kind).options(
             num_cpus=cpus, scheduling_strategy="SPREAD", enable_task_events=False
         )
-        self._parcel = parcel
+        self._payload = payload
         self._cpus = cpus
-        self._recruits: dict[ray.ObjectRef, _Recruit] = {}  # by the call that loads each
+        self._pending: dict[ray.ObjectRef, _Pending] = {}  # by the call that loads each
         self._size = 0
         self._false_starts = 0
         self._had_room = True
@@ -54,16 +54,16 @@ class Crew:
             # Free CPUs, not all: asking for another job's would have an autoscaler add nodes.
             size = len(self.ready) + free_cpus()
         self._size = min(most, max(1, self._size, size or 0))
-        self._recruit()
+        self._fill()
 
-    def muster(self, patient: bool = False, everyone: bool = False) -> None:
+    def wait_until_ready(self, patient: bool = False, everyone: bool = False) -> None:
         """Take in the actors that have loaded, and wait if there is none.
 
         `patient` also waits for those that are starting; `everyone`, for those with no CPU yet.
         """
         last_news, warned = monotonic(), False
         self._admit(0)
-        while self._recruits and (patient or everyone or not self.ready):
+        while self._pending and (patient or everyone or not self.ready):
             if self._admit(_POLL_SECONDS) or self._any_loading():
                 last_news = monotonic()
                 continue
@@ -96,32 +96,32 @@ class Crew:
         for actor in pings.values():
             self.replace(actor)
 
-    def disband(self) -> None:
-        for actor in (*self.ready, *(recruit.actor for recruit in self._recruits.values())):
+    def shutdown(self) -> None:
+        for actor in (*self.ready, *(pending.actor for pending in self._pending.values())):
             ray.kill(actor)
-        self.ready, self._recruits = [], {}
+        self.ready, self._pending = [], {}
 
-    def _recruit(self) -> None:
-        vacancies = self._size - len(self.ready) - len(self._recruits)
+    def _fill(self) -> None:
+        vacancies = self._size - len(self.ready) - len(self._pending)
         if vacancies > 0:
             self._had_room = free_cpus() >= self._cpus
         for _ in range(vacancies):
             actor = self._kind.remote()
             placed = actor.ping.remote()
-            self._recruits[actor.load.remote(self._parcel)] = _Recruit(actor, placed)
+            self._pending[actor.load.remote(self._payload)] = _Pending(actor, placed)
 
     def _dismiss(self, actor: Actor) -> None:
         ray.kill(actor)
         self.losses += 1
-        self._recruit()
+        self._fill()
 
     def _admit(self, timeout: float) -> bool:
-        if not self._recruits:
+        if not self._pending:
             return False
-        loads = list(self._recruits)
+        loads = list(self._pending)
         finished, _ = ray.wait(loads, num_returns=len(loads), timeout=timeout)
         for load in finished:
-            actor = self._recruits.pop(load).actor
+            actor = self._pending.pop(load).actor
             try:
                 fetch(load)
             except WorkerLost as loss:
@@ -135,7 +135,7 @@ class Crew:
         return bool(finished)
 
     def _any_loading(self) -> bool:
-        pings = [recruit.placed for recruit in self._recruits.values()]
+        pings = [pending.placed for pending in self._pending.values()]
         return bool(pings and ray.wait(pings, timeout=0)[0])
 
     def _cluster_full(self) -> bool:
