@@ -1,6 +1,7 @@
 """mfcgpe inspect"""
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,11 @@ def _document(found: Inspection, skipped: list[Path]) -> dict[str, Any]:
                 "path": str(each.source.path),
                 "label": each.source.label,
                 "usable": each.summary is not None,
+                "machine": each.source.machine,
+                "time": each.time and each.time.isoformat(),
+                "rpm": each.rpm,
                 "channel": each.channel,
+                "channels": list(map(asdict, each.channels)),
                 **{
                     key: getattr(each.summary, key, None)
                     for key in ("fs", "samples", "rms", "unit")
@@ -78,18 +83,38 @@ def _document(found: Inspection, skipped: list[Path]) -> dict[str, Any]:
 
 
 def _print_recordings(findings: list[Finding], folder: Path) -> None:
-    rows = []
-    for each in findings:
-        path, summary = each.source.path, each.summary
-        cells = ["", "", "", "", "", "UNUSABLE"]
-        if summary:
-            level = f"{summary.rms:.4g} {summary.unit or ''}".strip()
-            counts = [f"{summary.fs:g}", f"{summary.samples:,}", level, f"{each.windows:,}"]
-            cells = [each.channel or "", *counts, each.how_read or ""]
-        shown = path.relative_to(folder) if path.is_relative_to(folder) else path
-        rows.append([shown, each.source.label or "", *cells])
-    headers = ["recording", "label", "channel", "Hz", "samples", "rms", "windows", "read as"]
-    print_table(headers, rows, right=(3, 4, 5, 6))
+    rows = [row for finding in findings for row in _rows(finding, folder)]
+    headers = ["recording", "label", "machine", "time", "rpm", "channel"]
+    headers += ["Hz", "samples", "rms", "windows", "read as"]
+    shown = [name for name in headers if any(row.get(name) for row in rows)]
+    numbers = [at for at, name in enumerate(shown) if name in ("rpm", *headers[6:10])]
+    print_table(shown, [[row.get(name) or "" for name in shown] for row in rows], right=numbers)
+
+
+def _rows(finding: Finding, folder: Path) -> list[dict[str, Any]]:
+    """A row for each channel. What they share stands in the first."""
+    source, summary = finding.source, finding.summary
+    path = source.path
+    first = {
+        "recording": path.relative_to(folder) if path.is_relative_to(folder) else path,
+        "label": source.label,
+        "machine": source.machine,
+        "time": finding.time and finding.time.isoformat(" ", "seconds"),
+        "rpm": finding.rpm and f"{finding.rpm:.6g}",
+        "read as": finding.how_read if summary else "UNUSABLE",
+    }
+    if not summary:
+        return [first]
+    first |= {"Hz": f"{summary.fs:g}", "samples": f"{summary.samples:,}"}
+    first |= {"windows": f"{finding.windows:,}"}
+    rows = [
+        {
+            "channel": each.title or (each.name if each.dead else None),
+            "rms": "dead" if each.dead else f"{each.rms:.4g} {each.unit or ''}".strip(),
+        }
+        for each in finding.channels
+    ]
+    return [first | rows[0], *rows[1:]]
 
 
 def _print_summary(found: Inspection, skipped: list[Path]) -> None:

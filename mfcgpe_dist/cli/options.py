@@ -35,7 +35,8 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     add = group.add_argument
     add("--fs", type=positive_number, metavar="HZ", help="sampling rate, where files hold none")
-    add("--channel", metavar="NAME", help="a signal's name, part of it, or a column number from 1")
+    add("--channel", metavar="NAME", help="a name, part of one or a column number; a list; or all")
+    add("--machine", metavar="NAME", help="which machine, or measuring point, this is")
     add("--encoding", default="utf-8", metavar="NAME", help="of text files, such as cp1252")
     add("--rpm", type=positive_number, help="shaft speed")
     meanings = ("inner-race", "outer-race", "ball-spin (not doubled)", "cage")
@@ -63,7 +64,9 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         if any(orders.values()):
             raise InputError("Give the fault orders or the bearing's geometry, not both.")
         orders = fault_orders(*geometry, args.contact_angle or 0.0)
-    return ReadOptions(args.fs, args.channel, args.rpm, **orders, encoding=args.encoding)
+    return ReadOptions(
+        args.fs, args.channel, args.rpm, **orders, encoding=args.encoding, machine=args.machine
+    )
 
 
 def add_window_options(parser: argparse.ArgumentParser) -> None:

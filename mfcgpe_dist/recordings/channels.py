@@ -1,4 +1,4 @@
-"""The series of numbers in a file, and which of them are the signal and its clock."""
+"""The series of numbers in a file, and what each is: a signal, a clock or a condition."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,8 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.recordings import limits
-from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.recordings.rates import Rate
 from mfcgpe_dist.recordings.units import size_in, split_unit
 
@@ -19,10 +17,15 @@ _TIME = re.compile(
     r"|zeit(stempel)?|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間|時刻|시간)( ?\d+)?"
 )
 _SPECTRUM = re.compile(r"f|fr[eé][qck]\w*|orders?|частота|频率|周波数")
-_CONDITION = re.compile(
-    r"(shaft|motor)?[ _]?(rpm|speed|drehzahl)|tacho?(meter)?|temp(erature?)?|load|torque|fs"
-    r"|sampl(e|ing)[ _]?rate|label|class|fault|status|flag|marker|trigger"
+_SPEED_OR_HEAT = (
+    "rpm|speed|drehzahl|vitesse|velocidad|转速|temp|temperature?|température|temperatura|温度"
 )
+_ALWAYS_CONDITION = re.compile(
+    rf"(shaft|motor)? ?({_SPEED_OR_HEAT})( \d+)?|fs|sampl(e|ing) ?rate"
+    r"|(.* )?(tacho?(meter)?|key ?phasor|encoder|trigger)( .*)?"
+)
+_LEVEL = re.compile(rf"\b({_SPEED_OR_HEAT}|load|torque|humidity|battery|rssi)\b")
+_CODE = re.compile(r"label|class|fault|status|flag|marker")
 
 
 @dataclass(eq=False)
@@ -48,7 +51,8 @@ class Channel:
     def __post_init__(self) -> None:
         self.name, unit = split_unit(self.title or "")
         self.unit = "s" if self.timestamps else self.unit or unit
-        self._word = self.name.lower().rsplit(".", 1)[-1].rsplit("/", 1)[-1].strip()
+        self._last_name = self.name.rsplit(".", 1)[-1].rsplit("/", 1)[-1].strip()
+        self._word = self._last_name.lower()
 
     def __str__(self) -> str:
         return self.title or f"column {self.number}"
@@ -85,74 +89,27 @@ class Channel:
     @property
     def is_condition(self) -> bool:
         """Whether it is a speed, a temperature or the like, logged beside the vibration."""
-        moves = size_in(self.unit, "acceleration") or size_in(self.unit, "velocity")
-        return not moves and (bool(_CONDITION.fullmatch(self._word)) or self.unit in ("°C", "rpm"))
+        if size_in(self.unit, "acceleration") or size_in(self.unit, "velocity"):
+            return False
+        words = " ".join(words_of(self._last_name))
+        if _ALWAYS_CONDITION.fullmatch(words) or self.unit == "°C":
+            return True
+        level = _LEVEL.search(words) or self.unit in ("rpm", "Hz")
+        if not (level or _CODE.fullmatch(words)):
+            return False
+        # A vibration may be named for its class or its duty, so here the values decide.
+        if len(np.unique(self.head)) <= 16:
+            return True
+        return bool(level and abs(self.head.mean()) > 5 * self.head.std())
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case: "accX_2" has the words acc, x and 2."""
+    return re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def in_memory(title: str | None, number: int, values: np.ndarray, **known: object) -> Channel:
     return Channel(title, number, lambda: values, lambda: values[:HEAD], **known)  # type: ignore
-
-
-def choose_signal(channels: Sequence[Channel], wanted: str | None) -> Channel:
-    """The channel asked for, or the only signal. Never one that is picked by its position."""
-    limits.check(len(channels), limits.CHANNELS, "channels", "Save the signal on its own.")
-    signals = list(channels)
-    if len(channels) > 1 or channels and channels[0].timestamps:
-        signals = [channel for channel in channels if not (channel.is_time or channel.rises)]
-    if not signals:
-        only = f", only the time or counter {_listed(channels)}" if channels else ""
-        raise InputError(f"holds no signal{only}. Export the vibration as plain numbers.")
-    if wanted is not None and wanted.strip():
-        return _named(channels, signals, wanted.strip())
-    longest = max(signal.length or 0 for signal in signals)
-    likely = [
-        signal
-        for signal in signals
-        if not signal.is_condition and (signal.length or longest) >= min(256, longest / 10)
-    ]
-    if not likely:
-        raise InputError(
-            f"holds no vibration, only {_listed(signals)}. Leave it out, or insist with --channel."
-        )
-    if len(likely) > 1:
-        likely = _without_constants(likely)
-    if len(likely) > 1:
-        raise InputError(f"holds several signals: {_listed(likely)}. Choose one with --channel.")
-    return likely[0]
-
-
-def _without_constants(signals: list[Channel]) -> list[Channel]:
-    """A fixed whole number beside decimals is a code. A fixed zero may be a dead sensor."""
-    whole = [signal for signal in signals if not np.any(signal.head % 1)]
-    if len(whole) == len(signals):
-        return signals
-    codes = [signal for signal in whole if len(set(signal.head)) == 1 and signal.head[0]]
-    return [signal for signal in signals if signal not in codes]
-
-
-def _named(channels: Sequence[Channel], signals: list[Channel], wanted: str) -> Channel:
-    key = label_key(wanted)
-    matches = (
-        [c for c in channels if wanted in (c.title, c.name)]
-        or [c for c in signals if key in (label_key(c.title or ""), label_key(c.name))]
-        or [c for c in signals if key in label_key(c.name)]
-        or [c for c in signals if key in map(label_key, c.aliases) and not key.isdecimal()]
-    )
-    if len(matches) != 1 and wanted.isdecimal():
-        matches = [c for c in channels if str(c.number) == wanted.lstrip("0")] or matches
-    elif not matches and len(signals) == 1 and signals[0].title is None:
-        matches = signals
-    if len(matches) > 1:
-        raise InputError(
-            f"has several channels that match '{wanted}': {_listed(matches)}. "
-            "Give --channel a whole name or a column number."
-        )
-    if matches and matches[0] in signals:
-        return matches[0]
-    cause = f"has a time or counter as '{wanted}'" if matches else f"has no channel '{wanted}'"
-    undecoded = any("\ufffd" in str(signal) for signal in signals)
-    advice = " Some names did not decode: name the encoding with --encoding." if undecoded else ""
-    raise InputError(f"{cause}. Give --channel one of: {_listed(signals)}.{advice}")
 
 
 def choose_clock(channels: Sequence[Channel], signal: Channel) -> Channel | None:
@@ -185,7 +142,11 @@ def _leading_counters(group: list[Channel]) -> list[Channel]:
     return group[:count]
 
 
-def _listed(channels: Sequence[Channel]) -> str:
-    names = [f"{c.number} '{c.title[:60]}'" if c.title else str(c) for c in channels[:12]]
+def listed(channels: Sequence[Channel]) -> str:
+    """Each with the number that selects it. Names that are numbers select instead."""
+    counted = not any(channel.name.isdecimal() for channel in channels)
+    names = [
+        f"{c.number} " * counted + f"'{c.title[:60]}'" if c.title else str(c) for c in channels[:12]
+    ]
     more = f" and {len(channels) - 12} more" if len(channels) > 12 else ""
     return ", ".join(names) + more

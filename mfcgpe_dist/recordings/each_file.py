@@ -25,7 +25,7 @@ def each_file(
         try:
             return function(item)
         except InputError as error:
-            return InputError(str(error))  # without the traceback, which holds the signal
+            return type(error)(str(error))  # without the traceback, which holds the signal
 
     sizes = (os.path.getsize(path) if os.path.isfile(path) else 0 for path in paths)
     for done, result in enumerate(in_threads(attempt, zip(items, sizes, strict=True)), 1):

@@ -5,18 +5,20 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.formats.detection import TEXT, WORKBOOK, blaming, detect
-from mfcgpe_dist.recordings.manifest_numbers import NUMBERS, decimal_mark, numbers_of
+from mfcgpe_dist.recordings.manifest_numbers import NOT_GIVEN, NUMBERS, decimal_mark, numbers_of
 from mfcgpe_dist.recordings.patterns import expand
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.text.cells import DELIMITERS, Dialect, Kind, trimmed
 from mfcgpe_dist.recordings.text.decoding import pieces
-from mfcgpe_dist.recordings.units import split_unit
+from mfcgpe_dist.recordings.times import TimeColumn
+from mfcgpe_dist.recordings.units import size_in, split_unit
 
 _TITLE_LINES = 50
 
@@ -42,13 +44,18 @@ def read_manifest(path: Path, options: ReadOptions) -> list[Source] | None:
     sources: list[Source] = []
     with blaming(path):
         names, units = _columns(table.header)
-        rows = (dict(zip(names, cells, strict=False)) for _, cells in table.rows)
+        rows = [dict(zip(names, cells, strict=False)) for _, cells in table.rows]
+        times = TimeColumn(
+            (row.get("time", "") for row in rows), size_in(units.get("time"), "time")
+        )
         decimal = decimal_mark(rows, "." if table.delimiter in (",", None) else None)
         for line, cells in table.rows:
             try:
                 row = _named_cells(names, cells)
                 numbers = numbers_of(row, units, decimal)
-                sources += _sources(path, row, numbers, options)
+                timed = times.has_times and row["time"].lower() not in NOT_GIVEN
+                time = times.read(row["time"]) if timed else None
+                sources += _sources(path, row, numbers, time, options)
             except InputError as error:
                 raise InputError(f"line {line}: {error}") from error
             limits.check(len(sources), limits.RECORDINGS, "recordings")
@@ -138,7 +145,7 @@ def _columns(header: list[str]) -> tuple[list[str], dict[str, str | None]]:
     names, units = [], {}
     for title in header:
         name, unit = split_unit(title)
-        name = name if name in NUMBERS else title
+        name = name if name in (*NUMBERS, "time") else title
         if name and name in units:
             raise InputError(f"has two columns named '{name}'. Remove one.")
         names.append(name)
@@ -156,7 +163,7 @@ def _named_cells(names: list[str], cells: list[str]) -> dict[str, str]:
     row = {name: cell for name, cell in zip(names, padded, strict=True) if name}
     if not row["path"]:
         raise InputError("has no path. Fill it in, or remove the row.")
-    for name in ("path", "label", "bearing", "channel"):
+    for name in ("path", "label", "bearing", "channel", "machine"):
         if re.search("[\ufffd\0]", row.get(name, "")):
             raise InputError(
                 f"the {name} {row[name]!r} did not decode. Name the manifest's encoding with "
@@ -166,7 +173,11 @@ def _named_cells(names: list[str], cells: list[str]) -> dict[str, str]:
 
 
 def _sources(
-    manifest: Path, row: dict[str, str], numbers: dict[str, float], options: ReadOptions
+    manifest: Path,
+    row: dict[str, str],
+    numbers: dict[str, float],
+    time: datetime | None,
+    options: ReadOptions,
 ) -> list[Source]:
     start, stop = numbers.pop("start", None), numbers.pop("stop", None)
     if start is not None and stop is not None and stop <= start:
@@ -176,4 +187,5 @@ def _sources(
     paths = expand(manifest.parent, row["path"].strip('"'))
     if len(paths) > 1:
         paths = [path for path in paths if path != manifest]
-    return [Source(path, label, own, bearing, start, stop, row) for path in paths]
+    machine = row.get("machine") or None
+    return [Source(path, label, own, bearing, start, stop, row, machine, time) for path in paths]

@@ -17,7 +17,7 @@ NUMBERS = {
     "stop": ("time", "s"),
     **dict.fromkeys(_ORDERS, ("multiple of the shaft speed", "")),
 }
-_NOT_GIVEN = ("", "-", "na", "n/a")
+NOT_GIVEN = ("", "-", "na", "n/a")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -37,7 +37,7 @@ def numbers_of(
     row: Mapping[str, str], units: Mapping[str, str | None], decimal: str | None
 ) -> dict[str, float]:
     """The numbers that a row gives, each in its column's own unit."""
-    given = (name for name in NUMBERS if row.get(name, "").lower() not in _NOT_GIVEN)
+    given = (name for name in NUMBERS if row.get(name, "").lower() not in NOT_GIVEN)
     return {name: _number(name, row[name], units[name], decimal) for name in given}
 
 
@@ -55,7 +55,7 @@ def _number(name: str, cell: str, column_unit: str | None, decimal: str | None) 
         if small or not _AMBIGUOUS.fullmatch(digits)
         else _ambiguous(name, digits, decimal)
     )
-    if not (0 < value < math.inf or value == 0 and name == "start"):
+    if not (0 < value < math.inf or value == 0 and name in ("start", "rpm")):
         wanted = f"a positive number of {own_unit}" if own_unit else f"a {quantity}"
         raise InputError(
             f"the {name} '{cell[:40]}' is not {wanted}. Correct it, or leave it empty."

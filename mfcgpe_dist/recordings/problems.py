@@ -41,9 +41,16 @@ def rms(signal: np.ndarray) -> float:
 
 
 def notes(recording: Recording) -> list[str]:
-    """Clipping, a flat stretch and a very low level."""
-    found = [_low_level(recording) or _clipping(recording.signal), _flat_stretch(recording)]
-    return [note for note in found if note]
+    """Dead channels, clipping, a flat stretch and a very low level. Each names its channel."""
+    found = [f"channel {name} casts no vote: it {why}" for name, why in recording.dead.items()]
+    for name, signal in recording.signals.items():
+        title = recording.titles.get(name)
+        own = (
+            _low_level(signal, recording.units.get(name)) or _clipping(signal),
+            _flat_stretch(signal, recording),
+        )
+        found += [f"{note} (channel {title})" if title else note for note in own if note]
+    return found
 
 
 def notes_across(summaries: Sequence[Summary]) -> list[list[str]]:
@@ -83,8 +90,8 @@ def _clipping(signal: np.ndarray) -> str | None:
     return f"clipping: {share:.1%} of the samples lie on the extremes; use a wider input range"
 
 
-def _flat_stretch(recording: Recording) -> str | None:
-    signal, stride = recording.signal, _FLAT_SAMPLES // 2
+def _flat_stretch(signal: np.ndarray, recording: Recording) -> str | None:
+    stride = _FLAT_SAMPLES // 2
     # A stretch that is long enough covers a whole row, so only flat rows need a closer look.
     rows = signal[: len(signal) // stride * stride].reshape(-1, stride)
     flat = np.flatnonzero(rows.min(axis=1) == rows.max(axis=1))
@@ -103,17 +110,16 @@ def _flat_stretch(recording: Recording) -> str | None:
     return f"flat stretch: {stop - start:,} equal samples from {begins:.4g} s"
 
 
-def _low_level(recording: Recording) -> str | None:
-    signal = recording.signal
+def _low_level(signal: np.ndarray, unit: str | None) -> str | None:
     spread = signal[:: max(1, len(signal) // 4096) | 1]
     if len(signal) >= 1024 and len(np.unique(spread)) <= _FEW_LEVELS:
         levels = np.unique(np.concatenate([np.unique(block) for block in _blocks(signal)]))
         if len(levels) <= _FEW_LEVELS:
             return f"very low level: only {len(levels)} distinct values; was the machine running?"
     try:
-        level = float(convert(np.array(rms(signal)), recording.unit, "g"))
+        level = float(convert(np.array(rms(signal)), unit, "g"))
     except InputError:
         return None
-    if recording.unit and level < _QUIET_G:
+    if unit and level < _QUIET_G:
         return f"very low level: {level:.2g} g rms; was the machine running?"
     return None

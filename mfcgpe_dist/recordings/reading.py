@@ -1,14 +1,21 @@
-"""From a source to a usable signal, or to the reason why there is none."""
+"""From a source to usable signals, or to the reason why there are none."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
-from mfcgpe_dist.recordings.channels import HEAD, Channel, choose_clock, choose_signal
+from mfcgpe_dist.recordings.channels import HEAD, Channel, choose_clock
 from mfcgpe_dist.recordings.clock import clock_rate
 from mfcgpe_dist.recordings.formats.detection import blaming, detect, list_channels
 from mfcgpe_dist.recordings.rates import Rate, settle
-from mfcgpe_dist.recordings.recording import Recording, Source
+from mfcgpe_dist.recordings.recording import FlatSignalError, Recording, Source
+from mfcgpe_dist.recordings.selection import Chosen, choose_signals
+from mfcgpe_dist.recordings.times import time_in_name
 from mfcgpe_dist.recordings.units import size_in
 
 # Instruments write 9.9e37 for an overload, and loggers a row of nines for no reading.
@@ -17,29 +24,109 @@ _PLACEHOLDERS = {sign * (10**digits - 1) for sign in (-1, 1) for digits in range
 _EDGE = 4
 
 
-def read_recording(source: Source) -> Recording:
-    """Read one recording. Safe to call from several threads."""
+def read_recording(source: Source, remembered: Sequence[str] = ()) -> Recording:
+    """Read one recording. Safe to call from several threads.
+
+    `remembered` are a model's channels. They are read where the source names none, and lend their
+    names to the same channels where it does.
+    """
     with blaming(source.path):
         kind = detect(source.path)
     with blaming(source.path, kind):
         channels = list_channels(source.path, kind, source.options.encoding)
-        channel = choose_signal(channels, source.options.channel)
+        chosen = choose_signals(channels, source.options.channel, remembered)
+        live, dead = _read_each(channels, chosen, source)
+    rate = next(iter(live.values())).rate
+    samples = min(len(each.values) for each in live.values())
+    remarks = dict.fromkeys(remark for each in live.values() for remark in each.channel.remarks)
+    return Recording(
+        source,
+        {name: each.values[:samples] for name, each in live.items()},
+        float(rate.hz),
+        # A name such as "accel_min" only seems to end in a unit.
+        {name: None if size_in(c.unit, "time") else c.unit for name, (c, *_) in live.items()},
+        tuple(chosen),
+        dead,
+        source.time or _own_time(source),
+        source.options.rpm,
+        "; ".join([kind, *remarks, f"rate {rate.origin}"]),
+        {
+            name: channel.title or str(channel.number)
+            for name, channel in chosen.items()
+            if channel and (channel.title or len(channels) > 1)
+        },
+    )
+
+
+class _Signal(NamedTuple):
+    channel: Channel
+    rate: Rate
+    values: np.ndarray
+
+
+def _read_each(
+    channels: Sequence[Channel], chosen: Chosen, source: Source
+) -> tuple[dict[str, _Signal], dict[str, str]]:
+    """The usable channels, and what is wrong with each of the others."""
+    present = {name: channel for name, channel in chosen.items() if channel}
+    for channel in present.values():
         limits.check(channel.length or 0, limits.SAMPLES, "samples")
-        rate = _rate(channel, choose_clock(channels, channel), source.options.fs)
-        first, signal = _span(channel.read(), rate.hz, source)
-        signal = _as_floats(signal)
-        _check_values(signal, first, channel)
-    how = [kind, *channel.remarks, f"rate {rate.origin}"]
-    name = channel.title or (str(channel.number) if len(channels) > 1 else None)
-    # A name such as "accel_min" only seems to end in a unit.
-    unit = None if size_in(channel.unit, "time") else channel.unit
-    return Recording(source, signal, float(rate.hz), name, unit, "; ".join(how))
+        channel.expect()
+    live, faults, all_flat = {}, {}, True
+    measure = cache(clock_rate)
+    for name, channel in present.items():
+        rate = _rate(channel, choose_clock(channels, channel), source.options.fs, measure)
+        values = channel.read()
+        try:
+            first, values = _span(values, rate.hz, source)
+            live[name] = _Signal(channel, rate, _as_floats(values))
+            _check_values(live[name].values, first, channel)
+        except InputError as error:
+            live.pop(name, None)
+            faults[name] = str(error)
+            all_flat &= isinstance(error, FlatSignalError)
+    if not live:
+        raise (FlatSignalError if all_flat else InputError)(_all_dead(faults))
+    faults |= _misfits(live)
+    faults |= dict.fromkeys(chosen.keys() - present.keys(), "is missing from the file.")
+    live = {name: signal for name, signal in live.items() if name not in faults}
+    return live, {name: faults[name] for name in chosen if name in faults}
 
 
-def _rate(channel: Channel, clock: Channel | None, given: float | None) -> Rate:
+def _all_dead(faults: dict[str, str]) -> str:
+    if len(set(faults.values())) == 1:
+        return next(iter(faults.values()))
+    reasons = (f"Channel {name} {fault}" for name, fault in list(faults.items())[:4])
+    return f"has no usable channel. {' '.join(reasons)}"
+
+
+def _misfits(live: dict[str, _Signal]) -> dict[str, str]:
+    """Those that are slower than the fastest, or so short that they would cost the others."""
+    rate, samples = max(
+        ((each.rate, len(each.values)) for each in live.values()), key=lambda x: (x[0].hz, x[1])
+    )
+    faults = {}
+    for name, each in live.items():
+        if not each.rate.agrees_with(rate):
+            faults[name] = f"is sampled at {each.rate.hz:g} Hz, and others at {rate.hz:g} Hz."
+        elif 2 * len(each.values) < samples:
+            faults[name] = f"ends after {len(each.values):,} of the {samples:,} samples."
+    return faults
+
+
+def _own_time(source: Source) -> datetime | None:
+    started = time_in_name(source.path)
+    return started and started + timedelta(seconds=source.start or 0)
+
+
+def _rate(
+    channel: Channel,
+    clock: Channel | None,
+    given: float | None,
+    measure: Callable[[Channel, float | None], Rate | None],
+) -> Rate:
     stated = list(channel.rates)
-    channel.expect()
-    measured = clock and clock_rate(clock, given or (stated[0].hz if stated else None))
+    measured = clock and measure(clock, given or (stated[0].hz if stated else None))
     if measured:
         stated.append(measured)
     if clock and not stated and given is None and not clock.is_index:
@@ -82,8 +169,8 @@ def _check_values(signal: np.ndarray, first: int, channel: Channel) -> None:
             "Repair it, or choose a span without it by start and stop in a manifest."
         )
     if high - low < 1 / _LARGEST:
-        raise InputError(
-            f"is flat: the signal is constant at {low:g}. Check the sensor and --channel."
+        raise FlatSignalError(
+            f"is flat: the signal is constant at {low + 0:g}. Check the sensor and --channel."
         )
     if all(np.all(part[1:] >= part[:-1]) for part in (signal[:HEAD], signal)):
         raise InputError("holds no vibration: its values only rise, as a time or counter does.")

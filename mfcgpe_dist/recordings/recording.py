@@ -1,9 +1,16 @@
 """What is known of a recording before and after its file is read."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+
+from mfcgpe_dist.errors import InputError
+
+
+class FlatSignalError(InputError):
+    """Every channel is constant. The file is sound, but the sensor is dead or the machine off."""
 
 
 @dataclass(frozen=True)
@@ -11,13 +18,14 @@ class ReadOptions:
     """Values given for all files. A manifest's own cell takes precedence."""
 
     fs: float | None = None
-    channel: str | None = None
+    channel: str | None = None  # one name, a list such as "x,y,z", or "all"
     rpm: float | None = None
     bpfi: float | None = None
     bpfo: float | None = None
     bsf: float | None = None
     ftf: float | None = None
     encoding: str = "utf-8"
+    machine: str | None = None
 
 
 @dataclass(frozen=True)
@@ -32,15 +40,39 @@ class Source:
     stop: float | None = None
     # Every cell of the manifest's row under its lower-case header, for `--hold-out`.
     columns: dict[str, str] = field(default_factory=dict)
+    machine: str | None = None
+    time: datetime | None = None  # never has a zone: a zoned time is turned into UTC
 
 
 @dataclass(frozen=True)
 class Recording:
-    """A usable signal: one-dimensional, finite, not wholly flat, and cut to the source's span."""
+    """Usable signals of one rate and length: finite, not wholly flat, and cut to the span.
+
+    A channel goes by the name that it was asked for by, which is what other files share with it:
+    "DE" stands for `X105_DE_time` here and `X118_DE_time` there.
+    """
 
     source: Source
-    signal: np.ndarray
+    signals: dict[str, np.ndarray]  # the live channels, at least one
     fs: float
-    channel: str | None = None
-    unit: str | None = None
+    units: dict[str, str | None] = field(default_factory=dict)
+    channels: tuple[str, ...] = ()  # all that were asked for, live or dead
+    dead: dict[str, str] = field(default_factory=dict)  # why, as in "is flat: ..."
+    time: datetime | None = None
+    rpm: float | None = None  # 0 for a machine that stood still
     how_read: str = ""
+    titles: dict[str, str] = field(default_factory=dict)  # what the file calls each channel
+
+    @property
+    def signal(self) -> np.ndarray:
+        """The first live channel's samples."""
+        return next(iter(self.signals.values()))
+
+    @property
+    def channel(self) -> str | None:
+        """What the file calls the first live channel; None if it holds just one bare series."""
+        return self.titles.get(next(iter(self.signals)))
+
+    @property
+    def unit(self) -> str | None:
+        return self.units.get(next(iter(self.signals)))

@@ -53,14 +53,18 @@ def _lists_recordings(path: Path, encoding: str) -> bool:
 
 
 def _with_one_spelling(sources: list[Source]) -> list[Source]:
-    """The first spelling of a label, or of a bearing's name, stands for all."""
+    """The first spelling of a label, or of a bearing's or machine's name, stands for all."""
     first: dict[tuple[str, str], str] = {}
 
     def respelled(source: Source) -> Source:
         names: dict[str, Any] = {
             column: first.setdefault((column, label_key(name)), " ".join(name.split()))
-            for column, name in (("label", source.label), ("bearing", source.bearing))
-            if name
+            for column, name in (
+                ("label", source.label),
+                ("bearing", source.bearing),
+                ("machine", source.machine or source.options.machine),
+            )
+            if name and name.strip()
         }
         return replace(source, columns=source.columns and source.columns | names, **names)
 

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from mfcgpe_dist.data.framing import windows_of
@@ -11,11 +12,20 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.model.model import Frame
 from mfcgpe_dist.recordings.duplicates import landmarks_of, shared_signals
 from mfcgpe_dist.recordings.each_file import Tick, each_file
-from mfcgpe_dist.recordings.problems import Summary, notes, notes_across, summarise
+from mfcgpe_dist.recordings.problems import Summary, notes, notes_across, rms, summarise
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Source
 from mfcgpe_dist.spreadsheet import csv_bytes
 from mfcgpe_dist.views.bearing import ORDERS
+
+
+@dataclass(frozen=True)
+class ChannelFinding:
+    name: str
+    title: str | None
+    rms: float | None
+    unit: str | None
+    dead: str | None  # why it is of no use
 
 
 @dataclass
@@ -28,6 +38,9 @@ class Finding:
     channel: str | None = None
     how_read: str | None = None
     windows: int | None = None
+    channels: list[ChannelFinding] = field(default_factory=list)
+    time: datetime | None = None
+    rpm: float | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,7 @@ def inspect_sources(
     results = each_file(_first_look, sources, [source.path for source in sources], tick)
     for source, result in zip(sources, results, strict=True):
         if isinstance(result, InputError):
-            findings.append(Finding(source, [str(result)]))
+            findings.append(Finding(source, [str(result)], time=source.time))
         else:
             findings.append(result[0])
             usable.append(result[0])
@@ -72,6 +85,11 @@ def _first_look(source: Source) -> tuple[Finding, Entry]:
     recording = read_recording(source)
     summary = summarise(recording)
     finding = Finding(source, notes(recording), summary, recording.channel, recording.how_read)
+    finding.time, finding.rpm = recording.time, recording.rpm
+    for name in recording.channels:
+        level = rms(recording.signals[name]) if name in recording.signals else None
+        title, unit = recording.titles.get(name), recording.units.get(name)
+        finding.channels.append(ChannelFinding(name, title, level, unit, recording.dead.get(name)))
     seconds, landmarks = summary.samples / summary.fs, landmarks_of(recording.signal)
     entry = Entry(source, source.label or "", summary.fs, seconds, summary.unit, landmarks, None)
     return finding, entry
@@ -112,6 +130,8 @@ def starter_manifest(findings: list[Finding], folder: Path) -> bytes:
                 os.path.relpath(source.path.parent.resolve() / source.path.name, folder.resolve())
             ).as_posix(),
             source.label,
+            source.machine,
+            finding.time and finding.time.isoformat(" "),
             _plain(finding.summary.fs if finding.summary else source.options.fs),
             *(_plain(getattr(source.options, name)) for name in options),
             source.bearing,
@@ -121,7 +141,9 @@ def starter_manifest(findings: list[Finding], folder: Path) -> bytes:
         for finding in findings
         for source in [finding.source]
     ]
-    return csv_bytes(["path", "label", "fs", *options, "bearing", "start", "stop"], rows)
+    return csv_bytes(
+        ["path", "label", "machine", "time", "fs", *options, "bearing", "start", "stop"], rows
+    )
 
 
 def _plain(cell: float | str | None) -> str | None:

@@ -53,7 +53,7 @@ def test_other_quantities_are_not_converted(signal):
     ],
 )
 def test_notes(change, unit, wanted, signal):
-    found = notes(Recording(Source(Path("a")), change(signal), 25_600, unit=unit))
+    found = notes(Recording(Source(Path("a")), {"1": change(signal)}, 25_600, {"1": unit}))
     assert len(found) == len(wanted)
     assert all(map(str.startswith, found, wanted))
 

@@ -82,7 +82,7 @@ def blaming(path: Path, kind: str = TEXT) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
     except ImportError:
         raise
     except MemoryError as error:
