@@ -1,0 +1,225 @@
+"""The envelope spectra of a signal in many carrier bands, averaged over its segments.
+
+For each segment: `taper_segment`, a real FFT, `whiten`; then, for each level, `select_bands`,
+inverse FFTs, `fill_envelopes`, real FFTs and `add_spectra`. The result has `SPECTRA` rows of power,
+whose line b lies at b * fs / (2 * size) Hz.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Matrix, kernel, portable
+from mfcgpe_dist.views.loops import clear, mean_of
+
+# The rows: the signal's own spectrum, then the envelope spectra of the whitened signal, of the
+# signal with its resonances left in, and of bands that overlap by half and halve at each level.
+DIRECT, WHITE, RESONANT, FIRST_BAND = 0, 1, 2, 3
+LEVELS = 5
+SPECTRA = FIRST_BAND + sum(2 * 2**level - 1 for level in range(1, LEVELS))
+
+SEGMENT_TURNS = 100  # more would resolve nothing: slip and drift are wider than a line by then
+SMALLEST_SIZE = 1 << 9
+LARGEST_SIZE = 1 << 21
+EDGE = 64  # one part in this many is tapered at each end of a segment
+LEVEL_LINES = 32  # over which the spectrum's local level is taken
+TONE = 1.5  # times the local level, above which a line is cut down to it
+_BATCH_SAMPLES = 1 << 16
+
+
+class Segments(NamedTuple):
+    """How a signal is cut. `size` is the power of two that holds `length`."""
+
+    number: int
+    length: int
+    size: int
+
+    @classmethod
+    def of(cls, samples: int, samples_a_turn: float) -> "Segments":
+        longest = min(max(SEGMENT_TURNS * samples_a_turn, SMALLEST_SIZE), LARGEST_SIZE)
+        number = math.ceil(samples / longest)
+        length = samples // number
+        return cls(number, length, max(SMALLEST_SIZE, 1 << (length - 1).bit_length()))
+
+
+def envelope_spectra(signals: Matrix, segments: Segments, lines: int) -> np.ndarray:
+    """The first `lines` lines of each row's spectra, as (rows, `SPECTRA`, lines)."""
+    number, length, size = segments
+    spectra = np.zeros((len(signals), SPECTRA, lines))
+    step = min(max(1, _BATCH_SAMPLES // size), len(signals) * number)
+    padded, transformed = np.empty((step, 2 * size)), np.empty((step, size + 1), complex)
+    carriers = np.empty((step, 2, size))
+    for start in range(0, len(signals) * number, step):
+        rows, places = np.divmod(np.arange(start, min(start + step, len(signals) * number)), number)
+        held = len(rows)
+        for slot, (row, at) in enumerate(zip(rows, places * length, strict=True)):
+            padded[slot, :length] = signals[row, at : at + length]
+        _taper_rows(padded[:held], length)
+        np.fft.rfft(padded[:held], out=transformed[:held])
+        _whiten_rows(transformed.view(float), carriers, rows, spectra)
+        for level in range(LEVELS):
+            # The two large buffers are free by now, and no level needs more.
+            shape = (held, bands_at(level), size >> level + 1)
+            bands = _shaped(transformed, shape)
+            envelopes = _shaped(padded, (*shape[:2], 2 * shape[2]))
+            _select_rows(carriers, level, bands.view(float))
+            np.fft.ifft(bands, norm="forward", out=bands)
+            _envelope_rows(bands.view(float), length / size, envelopes)
+            _add_rows(np.fft.rfft(envelopes).view(float), first_row(level), rows, spectra)
+    spectra /= number
+    return spectra
+
+
+def band_edges(row: int, fs: float) -> tuple[float, float]:
+    """In Hz, of the carrier band whose envelope spectrum is in `row`."""
+    level = level_of(row)
+    width = fs / 2 ** (level + 1)
+    low = (row - first_row(level)) * width / 2 if level else 0.0
+    return low, low + width
+
+
+@portable
+def bands_at(level: int) -> int:
+    return max(2, int(2.0 ** (level + 1)) - 1)
+
+
+@portable
+def first_row(level: int) -> int:
+    return int(2.0 ** (level + 1)) - level if level > 0 else WHITE
+
+
+@portable
+def level_of(row: int) -> int:
+    level = 0
+    while row >= first_row(level + 1):
+        level += 1
+    return level
+
+
+@portable
+def taper_segment(padded: Floats, length: int) -> None:
+    """Centre the first `length` samples, scale them to a peak of 1, round their ends off, pad."""
+    segment = padded[:length]
+    mean = mean_of(segment)
+    peak = 1e-300
+    for i in range(length):
+        peak = max(peak, abs(segment[i] - mean))
+    for i in range(length):
+        segment[i] = (segment[i] - mean) / peak
+    edge = length // EDGE
+    for i in range(edge):
+        rise = (i + 0.5) / edge
+        gain = rise * rise * (3.0 - 2.0 * rise)
+        segment[i] *= gain
+        segment[length - 1 - i] *= gain
+    clear(padded[length:])
+
+
+@portable
+def whiten(spectrum: Floats, carriers: Matrix, direct: Floats) -> None:
+    """Fill both `carriers` from every other line of `spectrum`, and add its power to `direct`.
+
+    Tones are cut down in both, or they would beat with each other in the envelope.
+    """
+    _add_power(spectrum, direct)
+    for start in range(0, len(carriers[0]) // 2, 32):
+        lines = spectrum[4 * start : 4 * (start + LEVEL_LINES)]
+        white = carriers[0][2 * start : 2 * (start + LEVEL_LINES)]
+        resonant = carriers[1][2 * start : 2 * (start + LEVEL_LINES)]
+        roots = 0.0
+        for i in range(LEVEL_LINES):
+            white[2 * i] = math.sqrt(
+                lines[4 * i] * lines[4 * i] + lines[4 * i + 1] * lines[4 * i + 1]
+            )
+            roots += math.sqrt(white[2 * i])
+        limit = TONE * (roots / LEVEL_LINES) * (roots / LEVEL_LINES) + 1e-150
+        tilt = limit * math.sqrt(1.0 * start)  # against the rumble that fills the lowest lines
+        for i in range(LEVEL_LINES):
+            gain = 1.0 / max(white[2 * i], limit)
+            white[2 * i] = gain * lines[4 * i]
+            white[2 * i + 1] = gain * lines[4 * i + 1]
+        for i in range(2 * LEVEL_LINES):
+            resonant[i] = tilt * white[i]
+
+
+@portable
+def select_bands(carriers: Matrix, level: int, bands: Matrix) -> None:
+    """Each band's lines under a rounded window, so that its envelope needs no higher rate."""
+    width = len(bands[0]) // 2
+    for band in range(len(bands)):
+        lines = carriers[0][band * width :] if level > 0 else carriers[band]
+        out = bands[band]
+        steepness = 4.0 if level > 0 else 64.0
+        for i in range(width):
+            place = (i + 0.5) / width
+            gain = min(1.0, steepness * place * (1.0 - place))
+            out[2 * i] = gain * lines[2 * i]
+            out[2 * i + 1] = gain * lines[2 * i + 1]
+
+
+@portable
+def fill_envelopes(bands: Matrix, filled: float, envelopes: Matrix) -> None:
+    """Each band's size about its mean, between the tapered ends of the `filled` share."""
+    samples = int(filled * (len(bands[0]) // 2))
+    edge = samples // EDGE
+    count = max(1, samples - 2 * edge)
+    for band in range(len(bands)):
+        pairs = bands[band][2 * edge :]
+        out = envelopes[band][:count]
+        for i in range(count):
+            out[i] = math.sqrt(pairs[2 * i] * pairs[2 * i] + pairs[2 * i + 1] * pairs[2 * i + 1])
+        mean = mean_of(out)
+        # With this gain, noise has one power at any length and in any band.
+        gain = 1.0 / (math.sqrt(1.0 * count) * mean + 1e-150)
+        for i in range(count):
+            out[i] = gain * (out[i] - mean)
+        clear(envelopes[band][count:])
+
+
+@portable
+def add_spectra(transformed: Matrix, first: int, spectra: Matrix) -> None:
+    for band in range(len(transformed)):
+        _add_power(transformed[band], spectra[first + band])
+
+
+@portable
+def _add_power(pairs: Floats, power: Floats) -> None:
+    for i in range(min(len(power), len(pairs) // 2)):
+        power[i] += pairs[2 * i] * pairs[2 * i] + pairs[2 * i + 1] * pairs[2 * i + 1]
+
+
+def _shaped(buffer: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return buffer.reshape(-1)[: math.prod(shape)].reshape(shape)
+
+
+@kernel
+def _taper_rows(padded: Matrix, length: int) -> None:
+    for slot in range(len(padded)):
+        taper_segment(padded[slot], length)
+
+
+@kernel
+def _whiten_rows(
+    transformed: Matrix, carriers: np.ndarray, rows: np.ndarray, spectra: np.ndarray
+) -> None:
+    for slot in range(len(rows)):
+        whiten(transformed[slot], carriers[slot], spectra[rows[slot]][DIRECT])
+
+
+@kernel
+def _select_rows(carriers: np.ndarray, level: int, bands: np.ndarray) -> None:
+    for slot in range(len(bands)):
+        select_bands(carriers[slot], level, bands[slot])
+
+
+@kernel
+def _envelope_rows(bands: np.ndarray, filled: float, envelopes: np.ndarray) -> None:
+    for slot in range(len(bands)):
+        fill_envelopes(bands[slot], filled, envelopes[slot])
+
+
+@kernel
+def _add_rows(transformed: np.ndarray, first: int, rows: np.ndarray, spectra: np.ndarray) -> None:
+    for slot in range(len(rows)):
+        add_spectra(transformed[slot], first, spectra[rows[slot]])
