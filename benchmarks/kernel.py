@@ -28,8 +28,8 @@ from mfcgpe_dist.fitness.tiles import (
     operation,
     repeat,
 )
-from mfcgpe_dist.gp.breeding import Trees
-from mfcgpe_dist.gp.operators import FC2, FCM_FEATURE, FIRST_INPUT
+from mfcgpe_dist.gp.primitives import FC2, FCM_FEATURE, FIRST_INPUT
+from mfcgpe_dist.gp.trees import Trees
 
 FEATURES = 10
 DOUBLE = ir.DoubleType()

@@ -12,8 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from mfcgpe_dist.fitness.folds import stratified_folds
 from mfcgpe_dist.gp.breeding import first_generation
-from mfcgpe_dist.gp.chance import generator_for
 from mfcgpe_dist.gp.grammar import Feature, Grammar
+from mfcgpe_dist.gp.rng import rng_for
 from mfcgpe_dist.settings import search_settings
 
 FUNCTIONS = {
@@ -86,7 +86,7 @@ def plain_search(table: np.ndarray, classes: np.ndarray, generations: int) -> in
     toolbox.register("mate", limit(gp.cxOnePoint))
     toolbox.register("mutate", partial(gp.mutUniform, expr=subtree, pset=grammar.primitives))
     toolbox.decorate("mutate", limit)
-    first = first_generation(settings.population, grammar.rules(), generator_for(0))
+    first = first_generation(settings.population, grammar.rules(), rng_for(0))
     population = [grammar.tree(first.tree(row)) for row in range(settings.population)]
     for tree in population:
         tree.fitness = Fitness()

@@ -27,8 +27,8 @@ ray.init("local", num_cpus=2, _temp_dir=sys.argv[1])
 @ray.remote(num_cpus=1)
 class Worker:
     def load(self):
-        from mfcgpe_dist.gp.chance import generator_for
-        generator_for(0)  # one small kernel, from numba's cache
+        from mfcgpe_dist.gp.rng import rng_for
+        rng_for(0)  # one small kernel, from numba's cache
 
 workers = [Worker.remote() for _ in range(2)]
 ray.get([worker.load.remote() for worker in workers])

@@ -16,7 +16,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 CountOrZero = Annotated[int, Meta(ge=0, le=1_000_000)]
 Depth = Annotated[int, Meta(ge=1, le=16)]
-ExtraOperator = Literal["sqrt", "log", "abs", "min", "max"]
+Constant = Annotated[float, Meta(ge=-1e8, le=1e8)]
 
 
 class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -42,10 +42,13 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     max_depth: Depth = 8
     max_nodes: Annotated[int, Meta(ge=3, le=MAX_NODES)] = 127
     size_penalty: Share = 0.0
-    extra_operators: tuple[ExtraOperator, ...] = ()
+    extra_operators: tuple[str, ...] = ()
+    constants: tuple[Constant, Constant] | None = None
     single_feature: bool = False
     max_per_class: Annotated[int, Meta(ge=2)] | None = None
     neighbours: Count = 1
+    voters: Literal["trees", "plain", "both"] | None = None
+    trees_per_view: Annotated[int, Meta(ge=1, le=100)] = 1
     folds: Annotated[int, Meta(ge=2, le=1_000)] = 5
 
     def __post_init__(self) -> None:
@@ -53,6 +56,8 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
             raise ValueError("crossover and mutation must add up to at most 1")
         if self.min_initial_depth > self.max_initial_depth:
             raise ValueError("min_initial_depth must not exceed max_initial_depth")
+        if self.constants and self.constants[0] > self.constants[1]:
+            raise ValueError("constants must be a range, with the lower end first")
 
 
 PRESETS: dict[str, dict[str, Any]] = {

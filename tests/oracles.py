@@ -7,8 +7,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from mfcgpe_dist.gp.breeding import first_generation
-from mfcgpe_dist.gp.chance import generator_for
 from mfcgpe_dist.gp.grammar import Grammar
+from mfcgpe_dist.gp.rng import rng_for
 from mfcgpe_dist.settings import search_settings
 
 EXTRAS = ("sqrt", "log", "abs", "min", "max")
@@ -16,7 +16,7 @@ EXTRAS = ("sqrt", "log", "abs", "min", "max")
 
 def random_trees(count, inputs, seed, **changes):
     grammar = Grammar(inputs, search_settings("paper", **changes))
-    return grammar, first_generation(count, grammar.rules(), generator_for(seed))
+    return grammar, first_generation(count, grammar.rules(), rng_for(seed))
 
 
 def accuracy_with_ties(points, classes, folds, k):

@@ -10,7 +10,7 @@ import ray
 from mfcgpe_dist.compiled import Floats
 from mfcgpe_dist.distributed.dispatch import Batch, Dispatcher
 from mfcgpe_dist.distributed.faults import fetch
-from mfcgpe_dist.gp.breeding import Trees
+from mfcgpe_dist.gp.trees import Trees
 
 
 class FitnessPool:

@@ -15,12 +15,11 @@ import numpy as np
 
 from mfcgpe_dist.distributed.dispatch import Batch, Dispatcher
 from mfcgpe_dist.distributed.sharing import Shares, host_count, share_out, uses_pool
-from mfcgpe_dist.search.island import UNBORN
+from mfcgpe_dist.search.island import EMPTY, State
 from mfcgpe_dist.search.migration import migration_due
 from mfcgpe_dist.search.problem import Problem
 from mfcgpe_dist.search.schedule import Schedule
 from mfcgpe_dist.search.search import SearchResult
-from mfcgpe_dist.search.state import State
 
 DRIVER = "the driver's serial work"
 UNEVEN = "waiting for the slowest host"
@@ -50,7 +49,7 @@ def project(
     replay = _Replay(workers, history.shape[1], pooled, call_seconds)
     handover = copies * _best_time(lambda: pickle.loads(pickle.dumps(measured.islands)))
     migration = history["migration_seconds"].sum(axis=1).max()
-    schedule, generation = Schedule(problem, State.unborn(problem)), UNBORN
+    schedule, generation = Schedule(problem, State.empty(problem)), EMPTY
     while generation < len(history) - 1:
         until = min(schedule.next_stop(generation) or 0, len(history) - 1)
         records = history[generation + 1 : until + 1]

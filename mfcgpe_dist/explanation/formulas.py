@@ -5,16 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix
-from mfcgpe_dist.gp.operators import FIRST_INPUT
+from mfcgpe_dist.gp.primitives import PRIMITIVES
+from mfcgpe_dist.gp.trees import inputs_of
 from mfcgpe_dist.model.ensemble import evolved_features
 from mfcgpe_dist.model.model import Label, Model, View
 from mfcgpe_dist.views.catalog import features_of
 
-_OPERATOR_MEANINGS = {
-    "div": ("div(a, b)", "a / b, or 0 where b is 0"),
-    "sqrt": ("sqrt(a)", "the square root of the size of a"),
-    "log": ("log(a)", "the natural logarithm of the size of a, or 0 where a is 0"),
-}
 _SHUFFLES = 8
 
 
@@ -62,11 +58,14 @@ def glossary(model: Model) -> dict[str, str]:
         if feature.name in used
     }
     nodes = {node for view in model.views for node in view.tree}
-    return entries | dict(entry for name, entry in _OPERATOR_MEANINGS.items() if name in nodes)
+    for row in PRIMITIVES.values():
+        if row.meaning and row.name in nodes:
+            entries[f"{row.name}({', '.join('abcd'[: row.arity])})"] = row.meaning
+    return entries
 
 
 def _inputs(view: View) -> list[int]:
-    return sorted({view.columns[c - FIRST_INPUT] for c in view.codes() if c >= FIRST_INPUT})
+    return sorted({view.columns[position] for position in inputs_of(view.codes())})
 
 
 def _groups(values: Floats, classes: Ints, labels: list[Label]) -> list[list[Label]]:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from mfcgpe_dist.data.examples import examples_of
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.gp.breeding import Trees
-from mfcgpe_dist.gp.formulas import formula, parse
+from mfcgpe_dist.gp.trees import Trees, formula, parse
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.search.best_trees import simplifications
 from mfcgpe_dist.workflows.fit import pose

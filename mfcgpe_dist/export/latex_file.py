@@ -2,23 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from mfcgpe_dist.export.literals import latex_text
 from mfcgpe_dist.export.rendering import render
-from mfcgpe_dist.gp.formulas import Node
-from mfcgpe_dist.gp.operators import ADD, DIV, FIRST_INPUT, LOG, MUL, OPERATORS, SUB
+from mfcgpe_dist.gp.primitives import DIV, FIRST_INPUT, LOG, constant_value
+from mfcgpe_dist.gp.trees import Node
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.views.catalog import Feature, features_of
 
 # A fraction, a root or a tall bracket cannot break across lines, so larger ones are written flat.
 _UNBROKEN_NODES = 15
-_SIGNS = {ADD: "+", SUB: "-", MUL: r"\cdot", DIV: r"\mathbin{/}"}
-_FUNCTIONS = {
-    "min": r"\min<({}>)",
-    "max": r"\max<({}>)",
-    "abs": r"<\lvert {}>\rvert",
-    "log": r"\ln<\lvert {}>\rvert",
-    "sqrt": r"<\lvert {}>\rvert^{{1/2}}",
-}
 
 
 def latex_file(model: Model) -> str:
@@ -42,21 +36,27 @@ def latex_file(model: Model) -> str:
 
 def latex_formula(node: Node, symbols: Sequence[str]) -> str:
     """One constructed feature, bracketed in the order in which the tree computes it."""
+    if node.code < 0:
+        value = constant_value(node.code)
+        digits = np.format_float_positional(value, trim="-")
+        return f"({digits})" if value < 0 else digits
     if not node.children:
         return symbols[node.code - FIRST_INPUT]
     parts = [latex_formula(child, symbols) for child in node.children]
     if _is_fraction(node):
         return rf"\frac{{{parts[0]}}}{{{parts[1]}}}"
-    if node.code not in _SIGNS:
-        return _sized(_FUNCTIONS[OPERATORS[node.code].name], node).format(
-            r",\allowbreak ".join(parts)
-        )
+    if not _is_infix(node):
+        return _sized(node.primitive.latex, node).format(r",\allowbreak ".join(parts))
     left, right = node.children
     if _binding(left) < _binding(node):
         parts[0] = _sized("<({}>)", left).format(parts[0])
     if _binding(right) <= _binding(node):
         parts[1] = _sized("<({}>)", right).format(parts[1])
-    return f" {_SIGNS[node.code]} ".join(parts)
+    return f" {node.primitive.latex} ".join(parts)
+
+
+def _is_infix(node: Node) -> bool:
+    return bool(node.children) and "{}" not in node.primitive.latex
 
 
 def _is_short(node: Node) -> bool:
@@ -68,9 +68,9 @@ def _is_fraction(node: Node) -> bool:
 
 
 def _binding(node: Node) -> int:
-    if node.code not in _SIGNS or _is_fraction(node):
+    if not _is_infix(node) or _is_fraction(node):
         return 3
-    return 1 if node.code in (ADD, SUB) else 2
+    return min(node.primitive.binding, 2)
 
 
 def _sized(pattern: str, node: Node) -> str:

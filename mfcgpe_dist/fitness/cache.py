@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, kernel
-from mfcgpe_dist.gp.breeding import Trees
-from mfcgpe_dist.gp.chance import mix
+from mfcgpe_dist.gp.rng import mix
+from mfcgpe_dist.gp.trees import Trees
 
 SLOTS = 1 << 15
 

@@ -16,8 +16,8 @@ from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
 from mfcgpe_dist.fitness.lanes import LANES, load_lanes, store_lanes
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.tiles import accumulate, least_of, operation, repeat
-from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.gp.running import run_tree
+from mfcgpe_dist.gp.trees import Trees
 
 SOFTNESS = 0.02
 _RUN = 4  # neighbours of one fold and class that are measured together

@@ -21,7 +21,7 @@ from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.points import distinct_points
 from mfcgpe_dist.fitness.sieve import visit_near_strangers
 from mfcgpe_dist.fitness.tiles import SIDE
-from mfcgpe_dist.gp.neighbours import majority_class
+from mfcgpe_dist.gp.knn import majority_class
 from mfcgpe_dist.gp.running import run_tree
 
 FEW_TILES = 24  # up to here, visiting every pair is quicker than choosing among them

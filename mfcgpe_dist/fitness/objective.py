@@ -4,7 +4,7 @@ import math
 from typing import Protocol
 
 from mfcgpe_dist.compiled import Floats
-from mfcgpe_dist.gp.breeding import Trees
+from mfcgpe_dist.gp.trees import Trees
 
 WORST = -math.inf  # never NaN, which would compare as better than everything
 

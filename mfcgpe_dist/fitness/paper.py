@@ -9,7 +9,7 @@ from mfcgpe_dist.fitness.extremes import EXTREMES
 from mfcgpe_dist.fitness.kernel import FEW_TILES, score_trees, tiles_to_visit
 from mfcgpe_dist.fitness.sieve import sieve_space
 from mfcgpe_dist.fitness.tiles import SIDE
-from mfcgpe_dist.gp.breeding import Trees
+from mfcgpe_dist.gp.trees import Trees
 
 
 class PaperFitness:

@@ -3,7 +3,7 @@
 import math
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
-from mfcgpe_dist.gp.scaling import varies
+from mfcgpe_dist.gp.knn import varies
 
 
 @kernel

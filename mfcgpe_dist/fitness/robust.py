@@ -15,8 +15,8 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.gp.breeding import Trees
 from mfcgpe_dist.gp.running import run_tree
+from mfcgpe_dist.gp.trees import Trees
 
 _ROUNDING = 1e-12  # a variance below this share of the mean square is rounding error
 _DROPPED = 0.25  # the share of a copy's inputs that are replaced by their overall mean

@@ -1,22 +1,28 @@
 """A view's strongly typed grammar as a DEAP primitive set, and its trees as DEAP's."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 from deap import gp
 
-from mfcgpe_dist.gp.operators import (
-    ARITHMETIC,
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.gp.primitives import (
+    ALWAYS_USED,
     CODES,
+    EXTRA_OPERATORS,
     FEATURE,
-    FIRST_INPUT,
-    OPERATORS,
+    PRIMITIVES,
     VECTOR,
-    apply,
+    constant_code,
 )
-from mfcgpe_dist.gp.variation import Rules
+from mfcgpe_dist.gp.trees import Token, to_tokens
+from mfcgpe_dist.gp.variation import BLANK, Rules
 from mfcgpe_dist.settings import SearchSettings
+
+# These rows of the table keep their tickets when unused, so that a seed gives what it always gave.
+_FIXED_TICKETS = 12
+_CONSTANT_STEPS = 1000
 
 
 class Feature:
@@ -30,35 +36,32 @@ class Vector:
 _TYPES = {FEATURE: Feature, VECTOR: Vector}
 
 
-def _collect(*parts: np.ndarray | list[np.ndarray]) -> list[np.ndarray]:
-    return [column for part in parts for column in (part if isinstance(part, list) else [part])]
-
-
-def _elementwise(code: int, a: np.ndarray, b: np.ndarray | float = 0.0) -> np.ndarray:
-    return np.vectorize(apply, otypes=[float])(code, a, b)
-
-
 class Grammar:
     """`primitives` works with `deap.gp.compile`, which takes one argument for each input."""
 
     def __init__(self, inputs: int, settings: SearchSettings) -> None:
+        for name in set(settings.extra_operators) - set(EXTRA_OPERATORS):
+            raise InputError(
+                f"Bad search setting: extra_operators cannot hold {name!r}. "
+                f"Choose from {', '.join(EXTRA_OPERATORS)}."
+            )
         self._settings = settings
         self._root = FEATURE if settings.single_feature else VECTOR
         self.primitives = gp.PrimitiveSetTyped("view", [Feature] * inputs, _TYPES[self._root], "x")
-        for code, operator in enumerate(OPERATORS):
-            if operator.output == VECTOR or operator.name in ARITHMETIC + settings.extra_operators:
-                self.primitives.addPrimitive(
-                    _collect if operator.output == VECTOR else partial(_elementwise, code),
-                    [_TYPES[kind] for kind in operator.inputs],
-                    _TYPES[operator.output],
-                    operator.name,
-                )
+        for code, row in PRIMITIVES.items():
+            if code in ALWAYS_USED or row.name in settings.extra_operators:
+                types = [_TYPES[kind] for kind in row.inputs]
+                self.primitives.addPrimitive(row.function, types, _TYPES[row.output], row.name)
 
     def rules(self) -> Rules:
-        """The grammar in the form that the compiled breeding reads."""
+        """The primitive set and the limits, in the form that the compiled breeding reads."""
+        used = [CODES[node.name] for node in self.primitives.primitives[Feature]]
+        fixed = list(PRIMITIVES)[:_FIXED_TICKETS]
+        tickets = [code if code in used else BLANK for code in fixed]
         return Rules(
             inputs=len(self.primitives.terminals[Feature]),
-            operators=sum(1 << CODES[node.name] for node in self.primitives.primitives[Feature]),
+            operators=np.array(tickets + [code for code in used if code not in fixed]),
+            constants=_constants(self._settings.constants),
             root=self._root,
             min_initial_depth=self._settings.min_initial_depth,
             max_initial_depth=self._settings.max_initial_depth,
@@ -66,10 +69,18 @@ class Grammar:
             max_nodes=self._settings.max_nodes,
         )
 
-    def tree(self, codes: Sequence[int] | np.ndarray) -> gp.PrimitiveTree:
-        return gp.PrimitiveTree(
-            self.primitives.terminals[Feature][code - FIRST_INPUT]
-            if code >= FIRST_INPUT
-            else self.primitives.mapping[OPERATORS[code].name]
-            for code in codes
-        )
+    def tree(self, codes: Iterable[int]) -> gp.PrimitiveTree:
+        return gp.PrimitiveTree(map(self._node, to_tokens(codes)))
+
+    def _node(self, token: Token) -> gp.Primitive | gp.Terminal:
+        if isinstance(token, float):
+            return gp.Terminal(token, False, Feature)
+        if isinstance(token, int):
+            return self.primitives.terminals[Feature][token]
+        return self.primitives.mapping[token]
+
+
+@cache
+def _constants(limits: tuple[float, float] | None) -> np.ndarray:
+    values = np.linspace(*limits, _CONSTANT_STEPS + 1) if limits else np.empty(0)
+    return np.array([constant_code(value) for value in values], np.int64)

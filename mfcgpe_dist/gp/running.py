@@ -3,7 +3,16 @@
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
-from mfcgpe_dist.gp.operators import ADD, DIV, FIRST_INPUT, FIRST_UNARY, MUL, SUB, apply
+from mfcgpe_dist.gp.primitives import (
+    ADD,
+    BLOCK_SIZE,
+    DIV,
+    FIRST_INPUT,
+    MUL,
+    SUB,
+    apply,
+    constant_value,
+)
 
 
 @portable
@@ -27,6 +36,12 @@ def _apply_rows(code: int, a: Floats, b: Floats, out: Floats) -> None:
 
 
 @portable
+def _fill(out: Floats, value: float) -> None:
+    for i in range(len(out)):
+        out[i] = value
+
+
+@portable
 def run_tree(tree: Ints, work: Matrix, inputs: int, stack: Ints) -> int:
     """Construct a tree's features, and return how many there are.
 
@@ -41,12 +56,16 @@ def run_tree(tree: Ints, work: Matrix, inputs: int, stack: Ints) -> int:
         if code >= FIRST_INPUT:
             stack[top] = code - FIRST_INPUT
             top += 1
-        elif code >= ADD:
+        elif code >= BLOCK_SIZE:
             first = stack[top - 1]
-            if code < FIRST_UNARY:
-                top -= 1
+            top -= code // BLOCK_SIZE - 1
             _apply_rows(code, work[first], work[stack[top - 1]], work[free])
             stack[top - 1] = free
+            free += 1
+        elif code < 0:
+            _fill(work[free], constant_value(code))
+            stack[top] = free
+            top += 1
             free += 1
     return top
 

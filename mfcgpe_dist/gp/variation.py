@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Ints, kernel
-from mfcgpe_dist.gp.chance import below, uniform
-from mfcgpe_dist.gp.operators import FC2, FCM_VECTOR, FEATURE, FIRST_INPUT, OPERATORS, VECTOR
+from mfcgpe_dist.gp.primitives import FC2, FCM_VECTOR, FEATURE, FIRST_INPUT, PRIMITIVES, VECTOR
+from mfcgpe_dist.gp.rng import below, uniform
+from mfcgpe_dist.gp.trees import arity
 
-_ARITY = np.array([len(operator.inputs) for operator in OPERATORS] + [0])
-_INPUT_TYPES = np.array([(operator.inputs * 2)[:2] for operator in OPERATORS])
+BLANK = FC2  # a ticket that is drawn again
+_ARITY = np.array([arity(code) for code in range(-1, FIRST_INPUT + 1)])
+_COLLECTED_TYPES = np.array([PRIMITIVES[code].inputs for code in range(FCM_VECTOR + 1)])
+_CONSTANT_CHANCE = 0.2  # that a leaf is a constant, in a grammar that has them
+_NUDGE = 0.1  # the share of the constants' range by which a mutation moves one, at most
 _LEAF_CHANCE = 0.5  # of ending a branch early, when a tree is grown and not full
 _MUTATION_HEIGHTS = 3
 _ATTEMPTS = 8  # to make a child within the limits, before the parent is copied instead
@@ -19,7 +23,8 @@ class Rules(NamedTuple):
     """A view's grammar and limits, in the form that compiled code reads."""
 
     inputs: int
-    operators: int  # bit c is set when the feature operator with code c may be used
+    operators: Ints  # a lottery of the codes of those that make a feature
+    constants: Ints  # their codes, rising; or none
     root: int
     min_initial_depth: int
     max_initial_depth: int
@@ -29,12 +34,12 @@ class Rules(NamedTuple):
 
 @kernel
 def _arity(code: int) -> int:
-    return _ARITY[min(code, FIRST_INPUT)]
+    return _ARITY[np.uint64(min(max(code, -1), FIRST_INPUT) + 1)]
 
 
 @kernel
 def _output_type(code: int) -> int:
-    return VECTOR if code <= FCM_VECTOR else FEATURE
+    return VECTOR if 0 <= code <= FCM_VECTOR else FEATURE
 
 
 @kernel
@@ -48,19 +53,21 @@ def subtree_end(tree: Ints, start: int) -> int:
 
 @kernel
 def depth_of(tree: Ints, length: int, heights: Ints) -> int:
-    top = 2
+    top = 2  # so that a leaf may look below the bottom of the stack
     for position in range(length - 1, -1, -1):
-        arity = _arity(tree[position])
-        first = heights[top - 1] + 1 if arity > 0 else 0
-        second = heights[top - 2] + 1 if arity > 1 else 0
-        top += 1 - arity
+        arguments = _arity(tree[position])
+        first = heights[top - 1] + 1 if arguments > 0 else 0
+        second = heights[top - 2] + 1 if arguments > 1 else 0
+        for further in range(2, arguments):
+            second = max(second, heights[top - 1 - further] + 1)
+        top += 1 - arguments
         heights[top - 1] = max(first, second)
     return heights[2]
 
 
 @kernel
 def generate(
-    out: Ints, root: int, height: int, full: bool, rules: Rules, pending: Ints, generator: Ints
+    out: Ints, root: int, height: int, full: bool, rules: Rules, pending: Ints, rng: Ints
 ) -> int:
     """Write a random tree of at most `height` into `out`. Return its length; 0 if too long."""
     pending[0], pending[1] = root, height
@@ -71,30 +78,34 @@ def generate(
         top -= 2
         wanted, room = pending[top], pending[top + 1]
         if wanted == VECTOR:
-            code = FC2 if room <= 1 else below(generator, FCM_VECTOR + 1)
-        elif room <= 0 or (not full and uniform(generator) < _LEAF_CHANCE):
-            code = FIRST_INPUT + below(generator, rules.inputs)
+            code = FC2 if room <= 1 else below(rng, FCM_VECTOR + 1)
+        elif room <= 0 or (not full and uniform(rng) < _LEAF_CHANCE):
+            if len(rules.constants) and uniform(rng) < _CONSTANT_CHANCE:
+                code = rules.constants[below(rng, len(rules.constants))]
+            else:
+                code = FIRST_INPUT + below(rng, rules.inputs)
         else:
-            code = FC2
-            while not rules.operators >> code & 1:
-                code = below(generator, FIRST_INPUT)
+            code = BLANK
+            while code == BLANK:
+                code = rules.operators[below(rng, len(rules.operators))]
         out[length] = code
         length += 1
         for argument in range(_arity(code) - 1, -1, -1):
-            pending[top], pending[top + 1] = _INPUT_TYPES[code, argument], room - 1
+            pending[top] = _COLLECTED_TYPES[code, argument] if wanted == VECTOR else FEATURE
+            pending[top + 1] = room - 1
             top += 2
     return length
 
 
 @kernel
-def half_and_half(out: Ints, rules: Rules, scratch: Ints, generator: Ints) -> int:
+def half_and_half(out: Ints, rules: Rules, scratch: Ints, rng: Ints) -> int:
     """A tree for the first generation: full or grown, at a depth drawn from the initial range."""
     depths = rules.max_initial_depth - rules.min_initial_depth + 1
-    height = min(rules.min_initial_depth + below(generator, depths), rules.max_depth)
-    full = uniform(generator) < 0.5
+    height = min(rules.min_initial_depth + below(rng, depths), rules.max_depth)
+    full = uniform(rng) < 0.5
     length = 0
     while not length:
-        length = generate(out, rules.root, height, full, rules, scratch, generator)
+        length = generate(out, rules.root, height, full, rules, scratch, rng)
         height -= 1
     return length
 
@@ -108,6 +119,15 @@ def copy_nodes(source: Ints, start: int, stop: int, out: Ints, at: int) -> int:
 
 
 @kernel
+def _nudged(code: int, constants: Ints, rng: Ints) -> int:
+    place = 0
+    while place < len(constants) - 1 and constants[place] < code:
+        place += 1
+    step = (uniform(rng) - uniform(rng)) * _NUDGE * len(constants)
+    return constants[min(max(place + int(step), 0), len(constants) - 1)]
+
+
+@kernel
 def vary(
     child: Ints,
     parent: Ints,
@@ -115,26 +135,28 @@ def vary(
     mutating: bool,
     rules: Rules,
     scratch: Ints,
-    generator: Ints,
+    rng: Ints,
 ) -> int:
     """Replace a subtree of `parent` with one of the same type; return the child's length.
 
-    Crossover takes the new subtree from `donor`. Mutation grows one, with `donor` as its space.
+    Crossover takes the new subtree from `donor`. Mutation grows one, with `donor` as its space;
+    where it meets a constant, half the time it only moves the value.
     """
     for _ in range(_ATTEMPTS):
-        cut = below(generator, len(parent))
+        cut = below(rng, len(parent))
         wanted = _output_type(parent[cut])
-        if mutating:
-            height = below(generator, _MUTATION_HEIGHTS) + (wanted == VECTOR)
+        if mutating and parent[cut] < 0 and len(rules.constants) and uniform(rng) < 0.5:
+            donor[0] = _nudged(parent[cut], rules.constants, rng)
+            start, stop = 0, 1
+        elif mutating:
+            height = below(rng, _MUTATION_HEIGHTS) + (wanted == VECTOR)
             start = 0
-            stop = generate(
-                donor, wanted, height, uniform(generator) < 0.5, rules, scratch, generator
-            )
+            stop = generate(donor, wanted, height, uniform(rng) < 0.5, rules, scratch, rng)
         else:
             # Any tree has a feature, and a vector if the parent has one, so this ends.
-            start = below(generator, len(donor))
+            start = below(rng, len(donor))
             while _output_type(donor[start]) != wanted:
-                start = below(generator, len(donor))
+                start = below(rng, len(donor))
             stop = subtree_end(donor, start)
         rest = subtree_end(parent, cut)
         if stop == start or len(parent) - (rest - cut) + (stop - start) > rules.max_nodes:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix
-from mfcgpe_dist.gp.scaling import varies
+from mfcgpe_dist.gp.knn import varies
+from mfcgpe_dist.gp.trees import to_tokens
 from mfcgpe_dist.model.exemplars import constructed, exemplars, scaled
-from mfcgpe_dist.model.model import Scaling, View, Voter, tree_tokens
+from mfcgpe_dist.model.model import Scaling, View, Voter
 from mfcgpe_dist.model.roles import PAPER_ROLE, TREE_REACH, Role
 
 # Shares of the variance between classes that count as variance within them. A tree was chosen for
@@ -34,7 +35,7 @@ def calibrate(
     kept, _ = exemplars(points, classes, role.exemplars)
     limits = role.limit**2 * _usual_distances(points[:, 0], kept, classes)
     evolved = _tree_voter(constructed(tree, samples), classes, role, trust)
-    return View(name, columns, tree_tokens(tree), fitness, evolved, plain, limits)
+    return View(name, columns, to_tokens(tree), fitness, evolved, plain, limits)
 
 
 def unit_range(values: Matrix) -> Scaling:

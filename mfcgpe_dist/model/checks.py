@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mfcgpe_dist.gp.operators import CODES, MAX_INPUTS
+from mfcgpe_dist.gp.primitives import MAX_INPUTS
 from mfcgpe_dist.model.exemplars import view_samples
 from mfcgpe_dist.model.model import Model, Scaling, View
 from mfcgpe_dist.views.catalog import features_of
@@ -43,9 +43,6 @@ def _check_view(view: View, model: Model) -> None:
     _require(whole, "a training value is missing")
     sound = view.limits.shape == (len(model.labels),) and (view.limits > 0).all()
     _require(sound, "a view's limits are broken")
-    for node in view.tree:
-        known = node in CODES if isinstance(node, str) else node < len(view.columns)
-        _require(known, "a tree has an unknown node")
     _check_scaling(view.evolved, len(view.root().features()))
     _check_scaling(view.plain, len(view.columns))
 

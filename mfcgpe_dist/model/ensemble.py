@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
-from mfcgpe_dist.gp.operators import FIRST_INPUT
+from mfcgpe_dist.gp.primitives import FIRST_INPUT
 from mfcgpe_dist.gp.running import construct
 from mfcgpe_dist.model.exemplars import constructed, exemplars, scaled, view_samples
 from mfcgpe_dist.model.model import Model, View

@@ -7,8 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from mfcgpe_dist.gp.formulas import Node, formula, parse
-from mfcgpe_dist.gp.operators import CODES, FIRST_INPUT, OPERATORS
+from mfcgpe_dist.gp.trees import Node, formula, from_tokens, parse
 from mfcgpe_dist.settings import MAX_NODES, SearchSettings
 from mfcgpe_dist.views.bearing import ORDERS
 
@@ -67,8 +66,8 @@ class Voter(Scaling, frozen=True):
 class View(_Record, frozen=True):
     name: str
     columns: Annotated[list[Index], Meta(min_length=1)]
-    # In prefix order: an operator's name, or a position in `columns`.
-    tree: Annotated[list[str | Index], Meta(min_length=1, max_length=MAX_NODES)]
+    # In prefix order: an operator's name, a position in `columns`, or a constant.
+    tree: Annotated[list[str | Index | float], Meta(min_length=1, max_length=MAX_NODES)]
     fitness: float
     evolved: Voter
     plain: Voter
@@ -76,7 +75,7 @@ class View(_Record, frozen=True):
     limits: np.ndarray
 
     def codes(self) -> list[int]:
-        return [CODES[node] if isinstance(node, str) else FIRST_INPUT + node for node in self.tree]
+        return from_tokens(self.tree, len(self.columns))
 
     def root(self) -> Node:
         return parse(self.codes())
@@ -122,7 +121,3 @@ class Model(_Record, frozen=True):
 
     def names_in(self, view: View) -> list[str]:
         return [self.features[column] for column in view.columns]
-
-
-def tree_tokens(codes: list[int]) -> list[str | int]:
-    return [OPERATORS[code].name if code < FIRST_INPUT else code - FIRST_INPUT for code in codes]

@@ -10,8 +10,8 @@ offsets and gains, and the exemplars' coordinates, one feature after another.
 import math
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
-from mfcgpe_dist.gp.neighbours import majority_class
-from mfcgpe_dist.gp.operators import FIRST_INPUT
+from mfcgpe_dist.gp.knn import majority_class
+from mfcgpe_dist.gp.primitives import FIRST_INPUT
 from mfcgpe_dist.gp.running import run_tree
 
 # The header: the band view and the envelope view (-1 for none), the column of the overall level,

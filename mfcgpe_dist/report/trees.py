@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from mfcgpe_dist.gp.formulas import Node
-from mfcgpe_dist.gp.operators import FEATURE, FIRST_INPUT, OPERATORS
+from mfcgpe_dist.gp.primitives import FEATURE
+from mfcgpe_dist.gp.trees import Node, arity, formula
 
 _TOP, _ROW, _STEP, _LETTER = 42, 21, 36, 6.7
 _NARROWEST_LAYER = 84
 _LONGEST_NAME = 24
-_SIGNS = {"add": "+", "sub": "−", "mul": "×", "div": "÷", "FCmv": "FCm"}
 _LAYERS = ("input", "feature construction", "feature combination", "output")
 
 
@@ -35,7 +34,7 @@ def draw_tree(root: Node, names: Sequence[str]) -> Drawing:
     names = [
         name[: _LONGEST_NAME - 1] + "…" if len(name) > _LONGEST_NAME else name for name in names
     ]
-    inputs = [names[code - FIRST_INPUT] for code in root.codes() if code >= FIRST_INPUT]
+    inputs = [formula(Node(code), names) for code in root.codes() if not arity(code)]
     features = root.features()
     widths = [
         max(60, round(_LETTER * max(map(len, inputs))) + 18),
@@ -57,7 +56,7 @@ def draw_tree(root: Node, names: Sequence[str]) -> Drawing:
 
     def construct(node: Node) -> Box:
         if not node.children:
-            return add("input", names[node.code - FIRST_INPUT], edges[1] - 6, [])
+            return add("input", formula(node, names), edges[1] - 6, [])
         x = edges[1] + _STEP * (_height(node) - 0.4)
         return add("construction", _sign(node), x, list(map(construct, node.children)))
 
@@ -80,5 +79,4 @@ def _height(node: Node) -> int:
 
 
 def _sign(node: Node) -> str:
-    name = OPERATORS[node.code].name
-    return _SIGNS.get(name, name)
+    return node.primitive.sign or node.primitive.name

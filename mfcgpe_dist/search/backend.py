@@ -7,9 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from mfcgpe_dist.gp.breeding import Trees, first_generation
-from mfcgpe_dist.gp.chance import generator_for
-from mfcgpe_dist.gp.operators import ADD, VECTOR
+from mfcgpe_dist.gp.breeding import first_generation
+from mfcgpe_dist.gp.primitives import ADD, VECTOR
+from mfcgpe_dist.gp.rng import rng_for
+from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.gp.variation import Rules
 from mfcgpe_dist.search.host import Host
 from mfcgpe_dist.search.island import Island
@@ -52,7 +53,8 @@ def warm_breeding() -> None:
     """Evolve a tiny island whose trees score nothing."""
     rules = Rules(
         inputs=2,
-        operators=1 << ADD,
+        operators=np.array([ADD]),
+        constants=np.empty(0, np.int64),
         root=VECTOR,
         min_initial_depth=2,
         max_initial_depth=2,
@@ -60,19 +62,19 @@ def warm_breeding() -> None:
         max_nodes=7,
     )
     problem = Problem((ViewProblem("", rules, _Unscored()),), SearchSettings(population=2))
-    Host(problem).advance([Island.unborn(0, 0)], until=1)
+    Host(problem).advance([Island.empty(0, 0)], until=1)
 
 
 def warm_scoring(problem: Problem) -> None:
     for view in problem.views:
-        view.objective.score(first_generation(2, view.rules, generator_for(0)))
+        view.objective.score(first_generation(2, view.rules, rng_for(0)))
 
 
 def batch_seconds(problem: Problem) -> float:
     """Roughly how long an island's generation takes to score, once the kernels are warm."""
     total = 0.0
     for view in problem.views:
-        trees = first_generation(_SAMPLE, view.rules, generator_for(1))
+        trees = first_generation(_SAMPLE, view.rules, rng_for(1))
         total += min(_time_scoring(view, trees) for _ in range(2))
     return total / len(problem.views) * problem.settings.population / _SAMPLE
 

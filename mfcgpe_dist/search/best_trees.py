@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from deap import base, gp, tools
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.gp.breeding import Trees, ranking
-from mfcgpe_dist.gp.grammar import Grammar
+from mfcgpe_dist.gp.breeding import ranking
 from mfcgpe_dist.gp.pruning import simpler_trees
+from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.problem import Problem
 
@@ -17,23 +16,17 @@ _NEGLIGIBLE = 0.001  # of fitness: a tenth of what one of 50 training windows is
 _RETRIED = 16
 
 
-class _FitterThenSmaller(base.Fitness):
-    weights = (1.0, -1.0)
-
-
-def champion(
-    problem: Problem, view: int, grammar: Grammar, islands: list[Island]
-) -> tuple[list[int], float]:
+def best_tree(problem: Problem, view: int, islands: list[Island]) -> tuple[list[int], float]:
     """The best tree of a view's islands, less the parts that add nothing, and its fitness."""
-    entrants = [_best_of(island, grammar) for island in islands if island.view == view]
-    (best,) = tools.selBest(entrants, 1)
-    fitness = best.fitness.values[0]
+    leaders = [(island, island.ranking()[0]) for island in islands if island.view == view]
+    entrants = [(each.trees.tree(row).tolist(), float(each.fitness[row])) for each, row in leaders]
+    tree, fitness = max(entrants, key=lambda entrant: (entrant[1], -len(entrant[0])))
     if fitness == WORST:
         raise InputError(
             f"No tree of the view {problem.views[view].name!r} has a finite fitness. Check that "
             "its features vary, and that a fitness function of your own returns a number."
         )
-    tree, lowest = best.codes, fitness - _NEGLIGIBLE
+    lowest = fitness - _NEGLIGIBLE
     for simpler, its_fitness in simplifications(problem, view, tree):
         if its_fitness < lowest:
             break
@@ -60,12 +53,3 @@ def simplifications(
             costs[tried[row].lost] = float(fitness[best]) - float(fitness[row])
         tree = tried[best].tree
         yield tree, float(fitness[best])
-
-
-def _best_of(island: Island, grammar: Grammar) -> gp.PrimitiveTree:
-    row = island.ranking()[0]
-    codes = island.trees.tree(row).tolist()
-    tree = grammar.tree(codes)
-    tree.codes = codes
-    tree.fitness = _FitterThenSmaller((float(island.fitness[row]), len(tree)))
-    return tree

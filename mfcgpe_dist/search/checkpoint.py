@@ -8,14 +8,12 @@ import msgspec
 import numpy as np
 
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.gp.breeding import Trees
-from mfcgpe_dist.gp.formulas import parse
-from mfcgpe_dist.gp.operators import FIRST_INPUT
+from mfcgpe_dist.gp.primitives import FIRST_INPUT, PRIMITIVES
+from mfcgpe_dist.gp.trees import Trees, parse
 from mfcgpe_dist.gp.variation import Rules
 from mfcgpe_dist.search.history import RECORD
-from mfcgpe_dist.search.island import Island
+from mfcgpe_dist.search.island import Island, State
 from mfcgpe_dist.search.problem import Problem
-from mfcgpe_dist.search.state import State
 from mfcgpe_dist.search.store import Store
 
 FILE_NAME = "search.checkpoint"
@@ -41,6 +39,8 @@ class SearchCheckpoint(Store):
         saved = self.load(_Saved)
         if saved is None:
             return None
+        if self.format == 1:
+            saved.nodes = _renumbered(saved.nodes)
         wanted = self._problem.settings.generations
         if saved.generation > wanted:
             raise self.refusal(
@@ -65,6 +65,13 @@ def _identity(problem: Problem) -> dict[str, str]:
     }
 
 
+def _renumbered(nodes: bytes) -> bytes:
+    """Format 1 numbered twelve primitives in the table's order, and then the inputs."""
+    old = np.frombuffer(nodes, np.int16)
+    operators = np.array(list(PRIMITIVES))[old.clip(0, 11)]
+    return np.where(old < 12, operators, old - 12 + FIRST_INPUT).astype(np.int16).tobytes()
+
+
 def _in_use(trees: Trees) -> np.ndarray:
     return np.arange(trees.codes.shape[1]) < trees.lengths[:, None]
 
@@ -80,17 +87,17 @@ def _pack(state: State) -> _Saved:
 
 
 def _unpack(saved: _Saved, problem: Problem) -> State:
-    unborn = State.unborn(problem).islands
-    shape = (len(unborn), problem.settings.population)
+    empty = State.empty(problem).islands
+    shape = (len(empty), problem.settings.population)
     lengths = np.frombuffer(saved.lengths, np.int64).reshape(shape)
     fitness = np.frombuffer(saved.fitness, np.float64).reshape(shape).copy()
     nodes = np.split(np.frombuffer(saved.nodes, np.int16), lengths.sum(axis=1).cumsum()[:-1])
-    history = np.frombuffer(saved.history, RECORD).reshape((saved.generation + 1) * len(unborn))
+    history = np.frombuffer(saved.history, RECORD).reshape((saved.generation + 1) * len(empty))
     if not (0 <= saved.seconds < np.inf and _plausible(fitness)):
         raise ValueError("it holds impossible numbers")
-    _check_history(history, unborn)
+    _check_history(history, empty)
     islands = []
-    for row, island in enumerate(unborn):
+    for row, island in enumerate(empty):
         rules = problem.views[island.view].rules
         trees = Trees.empty(shape[1], rules.max_nodes)
         trees.lengths[:] = lengths[row]
@@ -119,8 +126,7 @@ def _check_history(history: np.ndarray, islands: list[Island]) -> None:
 def _check_trees(trees: Trees, rules: Rules) -> None:
     """The kernels trust their trees, and a malformed one would crash the process."""
     codes, lengths = trees
-    known = codes.min() >= 0 and codes.max() < FIRST_INPUT + rules.inputs
-    if not known or lengths.max() > rules.max_nodes:
+    if codes.max() >= FIRST_INPUT + rules.inputs or lengths.max() > rules.max_nodes:
         raise ValueError("a tree does not fit its view")
     for tree in {tuple(trees.tree(row).tolist()) for row in range(len(lengths))}:
         if parse(tree).output != rules.root:

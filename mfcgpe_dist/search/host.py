@@ -10,14 +10,15 @@ import numpy as np
 from mfcgpe_dist.compiled import Floats, Ints, kernel
 from mfcgpe_dist.fitness.cache import Lookup, ScoreCache
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.gp.breeding import Trees, first_generation, next_generation
-from mfcgpe_dist.gp.chance import generator_for
+from mfcgpe_dist.gp.breeding import first_generation, next_generation
+from mfcgpe_dist.gp.rng import rng_for
+from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.search.history import RECORD
-from mfcgpe_dist.search.island import UNBORN, Island
+from mfcgpe_dist.search.island import EMPTY, Island
 from mfcgpe_dist.search.problem import Problem
 
 # A generation that awaits its scores: the island's position, its trees, and its breeding time.
-Brood = tuple[int, Trees, Lookup, float]
+Offspring = tuple[int, Trees, Lookup, float]
 
 
 class Scoring(Protocol):
@@ -67,9 +68,9 @@ class Host:
         for position, island in enumerate(islands):
             self._breed(position, island, until, scoring)
         for _ in range(len(records)):
-            brood, scores, seconds = scoring.collect()
-            position = brood[0]
-            island, record = self._succeed(islands[position], brood, scores, seconds)
+            offspring, scores, seconds = scoring.collect()
+            position = offspring[0]
+            island, record = self._succeed(islands[position], offspring, scores, seconds)
             islands[position] = island
             records[(island.generation - first) * count + position] = record
             # An island's next batch is out as soon as its last is back, so scoring never waits.
@@ -80,20 +81,20 @@ class Host:
     def _breed(self, position: int, island: Island, until: int, scoring: Scoring) -> None:
         started = perf_counter()
         settings, rules = self._problem.settings, self._problem.views[island.view].rules
-        generator = generator_for(settings.seed, island.view, island.index, island.generation + 1)
-        if island.generation == UNBORN:
-            trees = first_generation(settings.population, rules, generator)
+        rng = rng_for(settings.seed, island.view, island.index, island.generation + 1)
+        if island.generation == EMPTY:
+            trees = first_generation(settings.population, rules, rng)
         else:
-            trees = next_generation(island.trees, island.fitness, rules, self._rates, generator)
+            trees = next_generation(island.trees, island.fitness, rules, self._rates, rng)
         lookup = self._caches[island.view].look_up(trees)
         unknown = trees.take(lookup.missing)
-        brood = (position, trees, lookup, perf_counter() - started)
-        scoring.submit(brood, island.view, unknown, until - island.generation - 1)
+        offspring = (position, trees, lookup, perf_counter() - started)
+        scoring.submit(offspring, island.view, unknown, until - island.generation - 1)
 
     def _succeed(
-        self, parent: Island, brood: Brood, fresh: Floats, scoring_seconds: float
+        self, parent: Island, offspring: Offspring, fresh: Floats, scoring_seconds: float
     ) -> tuple[Island, tuple]:
-        _, trees, lookup, breeding_seconds = brood
+        _, trees, lookup, breeding_seconds = offspring
         scores = self._caches[parent.view].complete(lookup, fresh)
         fitness = self._problem.fitness(scores, trees.lengths)
         identity = (parent.view, parent.index, parent.generation + 1)

@@ -1,16 +1,49 @@
 """Copying good trees between the islands of a view. Trees never cross views."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints
-from mfcgpe_dist.gp.breeding import Trees, ranking
+from mfcgpe_dist.gp.breeding import ranking
+from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.search.island import Island
-from mfcgpe_dist.search.replacement import REPLACEMENTS
-from mfcgpe_dist.search.topology import TOPOLOGIES
 from mfcgpe_dist.settings import SearchSettings
+
+# Takes an island's index, the number of islands and a generator. Returns the islands it hears from.
+Topology = Callable[[int, int, np.random.Generator], np.ndarray]
+
+
+def _ring(index: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.array([(index - 1) % count])
+
+
+def _full(index: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.delete(np.arange(count), index)
+
+
+def _random_source(index: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """One other island, drawn anew at each migration."""
+    return np.array([(index + 1 + int(rng.random() * (count - 1))) % count])
+
+
+TOPOLOGIES: dict[str, Topology] = {"ring": _ring, "full": _full, "random": _random_source}
+
+# Takes an island's rows from best to worst, how many to give up, and a generator. Returns the
+# rows that make room for immigrants, which never include the best.
+Replacement = Callable[[Ints, int, np.random.Generator], Ints]
+
+
+def _worst(rows: Ints, count: int, rng: np.random.Generator) -> Ints:
+    return rows[-count:]
+
+
+def _random_rows(rows: Ints, count: int, rng: np.random.Generator) -> Ints:
+    return rows[1:][rng.random(len(rows) - 1).argsort()[:count]]
+
+
+REPLACEMENTS: dict[str, Replacement] = {"worst": _worst, "random": _random_rows}
 
 
 def migrant_count(settings: SearchSettings) -> int:
@@ -37,16 +70,16 @@ def migrate(islands: Sequence[Island], settings: SearchSettings) -> list[Island]
 def _migrate_view(islands: Sequence[Island], settings: SearchSettings) -> list[Island]:
     count = migrant_count(settings)
     sources_of, leavers_of = TOPOLOGIES[settings.topology], REPLACEMENTS[settings.replacement]
-    generator = np.random.default_rng([settings.seed, islands[0].view, islands[0].generation])
+    rng = np.random.default_rng([settings.seed, islands[0].view, islands[0].generation])
     rankings = [island.ranking() for island in islands]
     offers, fitness = _offers(islands, [rows[:count] for rows in rankings])
     best_first = ranking(offers.lengths, fitness)
     places = best_first.argsort().reshape(len(islands), count)
     settled = []
     for island, rows in zip(islands, rankings, strict=True):
-        heard = places[sources_of(island.index, len(islands), generator)]
+        heard = places[sources_of(island.index, len(islands), rng)]
         chosen = best_first[np.sort(heard, axis=None)[:count]]
-        leavers = leavers_of(rows, count, generator)
+        leavers = leavers_of(rows, count, rng)
         settled.append(_settle(island, leavers, offers.take(chosen), fitness[chosen]))
     return settled
 

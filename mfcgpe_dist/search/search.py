@@ -8,11 +8,10 @@ import numpy as np
 
 from mfcgpe_dist.search.backend import Backend
 from mfcgpe_dist.search.history import best_by_view
-from mfcgpe_dist.search.island import Island
+from mfcgpe_dist.search.island import Island, State
 from mfcgpe_dist.search.migration import migrant_count, migrate, migration_due
 from mfcgpe_dist.search.problem import Problem
 from mfcgpe_dist.search.schedule import Schedule
-from mfcgpe_dist.search.state import State
 
 
 @dataclass(frozen=True)
@@ -52,11 +51,11 @@ def search(
     keep: Callable[[State], None] | None = None,
 ) -> SearchResult:
     """Evolve every island, from `resumed` or from nothing. `keep` is handed each new state."""
-    state = resumed or State.unborn(problem)
+    state = resumed or State.empty(problem)
     schedule = Schedule(problem, state)
     clock = perf_counter() - backend.startup_seconds
     while (until := schedule.next_stop(state.generation)) is not None:
-        islands, records = _stride(problem, backend, state, until)
+        islands, records = _epoch(problem, backend, state, until)
         before, clock = clock, perf_counter() - backend.startup_seconds
         state = State(islands, (*state.history, records), state.seconds + clock - before)
         schedule.note(records, clock - before)
@@ -74,10 +73,10 @@ def search(
     )
 
 
-def _stride(
+def _epoch(
     problem: Problem, backend: Backend, state: State, until: int
 ) -> tuple[list[Island], np.ndarray]:
-    # Migration opens a stride and never closes one, so a finished run is a longer run's beginning.
+    # Migration opens an epoch and never closes one, so a finished run is a longer run's beginning.
     if not migration_due(state.generation, problem.settings):
         return backend.advance(state.islands, until)
     started = perf_counter()

@@ -13,7 +13,7 @@ import msgspec
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import check_writable, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 MIN_PAUSE_SECONDS = 2.0
 MAX_SHARE_OF_RUN = 0.02
 
@@ -35,6 +35,7 @@ class _Body(msgspec.Struct):
 class Store:
     def __init__(self, path: Path, identity: dict[str, str]) -> None:
         self.path = path
+        self.format = FORMAT  # of what was loaded
         self._identity = identity
         self._unsaved: Callable[[], Any] | None = None
         self._due = perf_counter() + MIN_PAUSE_SECONDS
@@ -53,8 +54,9 @@ class Store:
             return None
         try:
             envelope = msgspec.msgpack.decode(self.path.read_bytes(), type=_Envelope)
-            if envelope.format != FORMAT:
-                raise self.refusal(f"has format {envelope.format}; this version reads {FORMAT}")
+            self.format = envelope.format
+            if not 1 <= self.format <= FORMAT:
+                raise self.refusal(f"has format {envelope.format}; this release reads 1-{FORMAT}")
             if hashlib.sha256(envelope.body).hexdigest() != envelope.sha256:
                 raise self.refusal("is damaged (its checksum is wrong)")
             body = msgspec.msgpack.decode(envelope.body, type=_Body)
@@ -106,7 +108,7 @@ class Store:
     def _check_identity(self, saved: dict[str, str]) -> None:
         differences = [
             f"{key} was {_brief(saved.get(key))}, now {_brief(self._identity.get(key))}"
-            for key in self._identity | saved
+            for key in (saved if self.format == 1 else self._identity | saved)
             if saved.get(key) != self._identity.get(key)
         ]
         if differences:

@@ -3,7 +3,7 @@
 import math
 
 from mfcgpe_dist.compiled import Floats, portable
-from mfcgpe_dist.gp.operators import divide
+from mfcgpe_dist.gp.primitives import divide
 from mfcgpe_dist.views.loops import mean_of
 
 TIME_FEATURES = 16

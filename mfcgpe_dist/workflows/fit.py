@@ -18,12 +18,12 @@ from mfcgpe_dist.fitness.objective import Objective
 from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.fitness.robust import RobustFitness
 from mfcgpe_dist.gp.grammar import Grammar
-from mfcgpe_dist.gp.operators import MAX_INPUTS
+from mfcgpe_dist.gp.primitives import MAX_INPUTS
 from mfcgpe_dist.model.calibration import calibrate
 from mfcgpe_dist.model.exemplars import view_samples
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.roles import role_of
-from mfcgpe_dist.search.best_trees import champion
+from mfcgpe_dist.search.best_trees import best_tree
 from mfcgpe_dist.search.problem import Problem, ViewProblem
 from mfcgpe_dist.search.search import Callback, SearchResult
 from mfcgpe_dist.settings import Execution, SearchSettings
@@ -58,7 +58,7 @@ def fit(
     views = []
     for number, view in enumerate(problem.views):
         columns = examples.views[view.name]
-        tree, score = champion(problem, number, Grammar(len(columns), settings), search.islands)
+        tree, score = best_tree(problem, number, search.islands)
         role = role_of(columns, settings.preset, examples.frame)
         samples = view_samples(examples.table, examples.copies, classes, columns)
         views.append(calibrate(view.name, columns, tree, score, role, *samples))

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from mfcgpe_dist import MultiViewGPClassifier
 from mfcgpe_dist.export.exporting import export_model
 from mfcgpe_dist.export.latex_file import latex_formula
-from mfcgpe_dist.gp.formulas import Node, formula
-from mfcgpe_dist.gp.operators import ADD, DIV, FIRST_INPUT, LOG, MIN, MUL, SQRT, SUB
+from mfcgpe_dist.gp.primitives import ADD, DIV, FIRST_INPUT, LOG, MIN, MUL, SQRT, SUB
+from mfcgpe_dist.gp.trees import Node, formula
 from tests.export.harness import HOSTILE, QUICK, fitted
 
 A, B, C = (Node(FIRST_INPUT + at) for at in range(3))

@@ -9,8 +9,8 @@ from mfcgpe_dist.fitness.folds import stratified_folds
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.fitness.tiles import SIDE
-from mfcgpe_dist.gp.breeding import Trees
-from mfcgpe_dist.gp.operators import DIV, FC2, FCM_FEATURE, FIRST_INPUT, MUL, SUB
+from mfcgpe_dist.gp.primitives import DIV, FC2, FCM_FEATURE, FIRST_INPUT, MUL, SUB
+from mfcgpe_dist.gp.trees import Trees
 from tests import oracles
 
 A, B = FIRST_INPUT, FIRST_INPUT + 1

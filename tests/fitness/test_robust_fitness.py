@@ -5,11 +5,12 @@ from sklearn.preprocessing import StandardScaler
 
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.robust import RobustFitness
-from mfcgpe_dist.gp.breeding import Trees, first_generation
-from mfcgpe_dist.gp.chance import generator_for
+from mfcgpe_dist.gp.breeding import first_generation
 from mfcgpe_dist.gp.grammar import Grammar
-from mfcgpe_dist.gp.operators import ADD, FC2, FCM_FEATURE, FIRST_INPUT, MUL, SUB
+from mfcgpe_dist.gp.primitives import ADD, FC2, FCM_FEATURE, FIRST_INPUT, MUL, SUB
+from mfcgpe_dist.gp.rng import rng_for
 from mfcgpe_dist.gp.running import construct
+from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.settings import search_settings
 
 X0, X1, X2 = range(FIRST_INPUT, FIRST_INPUT + 3)
@@ -24,7 +25,7 @@ def windows_without_copies(classes, features=3):
 def test_scores_follow_the_formula():
     labels = np.arange(30) % 3
     table = windows_without_copies(labels, 6)
-    trees = first_generation(60, Grammar(6, search_settings("robust")).rules(), generator_for(1))
+    trees = first_generation(60, Grammar(6, search_settings("robust")).rules(), rng_for(1))
     for row, score in enumerate(RobustFitness(table, labels).score(trees)):
         points = StandardScaler().fit_transform(construct(trees.tree(row), table[:, 0]))
         repeats = np.triu(np.abs(points.T @ points) / len(points) > 1 - 1e-12, 1).any(axis=0)

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import hilbert
 
-from mfcgpe_dist.gp.formulas import Node
-from mfcgpe_dist.gp.operators import ADD, DIV, FC2, FCM_FEATURE, FCM_VECTOR, FIRST_INPUT, SQRT
+from mfcgpe_dist.gp.primitives import ADD, DIV, FC2, FCM_FEATURE, FCM_VECTOR, FIRST_INPUT, SQRT
+from mfcgpe_dist.gp.trees import Node
 from mfcgpe_dist.recordings.simulation import Rig, simulate
 from mfcgpe_dist.report.charts import Axis, extremes
 from mfcgpe_dist.report.signals import envelope_spectrum, fault_marks

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mfcgpe_dist.gp.breeding import Trees
+from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.migration import migrate
 from mfcgpe_dist.settings import search_settings

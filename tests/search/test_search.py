@@ -8,10 +8,10 @@ from tests.search.problems import outcome, run_locally, small_problem, trees_of
 from tests.search.watching import watched
 
 
-def test_the_length_of_strides_does_not_change_the_outcome(monkeypatch):
+def test_the_length_of_epochs_does_not_change_the_outcome(monkeypatch):
     problem = small_problem(generations=30, migration_interval=11)
     usual = outcome(run_locally(problem))
-    monkeypatch.setattr(schedule, "STRIDE_SECONDS", 0)
+    monkeypatch.setattr(schedule, "EPOCH_SECONDS", 0)
     assert outcome(run_locally(problem)) == usual
 
 

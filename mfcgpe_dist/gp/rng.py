@@ -15,14 +15,14 @@ def mix(value: np.uint64) -> np.uint64:
 
 
 @kernel
-def uniform(generator: Ints) -> float:
-    generator[0] += _STEP
-    return np.int64(mix(generator[0]) >> np.uint64(11)) * 2.0**-53
+def uniform(rng: Ints) -> float:
+    rng[0] += _STEP
+    return np.int64(mix(rng[0]) >> np.uint64(11)) * 2.0**-53
 
 
 @kernel
-def below(generator: Ints, limit: int) -> int:
-    return int(uniform(generator) * limit)
+def below(rng: Ints, limit: int) -> int:
+    return int(uniform(rng) * limit)
 
 
 @kernel
@@ -32,8 +32,8 @@ def _absorb(keys: Ints) -> None:
     keys[0] = mix(keys[0])
 
 
-def generator_for(*keys: int) -> Ints:
+def rng_for(*keys: int) -> Ints:
     """A generator that depends on its keys alone, so that any step can be replayed anywhere."""
-    generator = np.array(keys, np.uint64)
-    _absorb(generator)
-    return generator
+    rng = np.array(keys, np.uint64)
+    _absorb(rng)
+    return rng

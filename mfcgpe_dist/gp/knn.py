@@ -1,4 +1,4 @@
-"""The k-nearest-neighbour rule, shared by the fitness and the fitted model."""
+"""The k-nearest-neighbour rule and the features that count in it, for the fitness and the model."""
 
 import math
 
@@ -30,3 +30,9 @@ def majority_class(distances: Floats, classes: Ints, k: int, votes: Floats) -> i
         if votes[label] > votes[winner]:
             winner = label
     return winner
+
+
+@portable
+def varies(low: float, high: float) -> bool:
+    """Whether a range is more than rounding noise, as that of (a / b) * (b / a) is not."""
+    return high - low > 1e-12 * max(abs(low), abs(high))
