@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -55,7 +55,16 @@ def percent(share: float, digits: int = 1) -> str:
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields `tick(done, total)`, which draws a bar on stderr when that is a terminal."""
+    """Yields `tick(done, total)`, which draws a bar on stderr when that is a terminal.
+
+    What is printed meanwhile, as by a Ray cluster that loses a worker, is kept out of stdout.
+    """
+    with redirect_stdout(sys.stderr), _bar(description) as tick:
+        yield tick
+
+
+@contextmanager
+def _bar(description: str) -> Iterator[Callable[[int, int], None]]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

@@ -10,21 +10,21 @@ from typing import Any
 import ray
 
 from mfcgpe_dist.distributed.fitness_pool import FitnessPool
-from mfcgpe_dist.distributed.payload import Payload, unpack
+from mfcgpe_dist.distributed.payload import code_version, unpack
 from mfcgpe_dist.search.backend import warm_breeding, warm_scoring
 from mfcgpe_dist.search.host import Host
 from mfcgpe_dist.settings import Execution
 
 
 class _Actor:
-    def ping(self) -> None:
-        pass
+    def ping(self) -> str:
+        return code_version()
 
 
 class IslandActor(_Actor):
     """Evolves the islands it is handed, and scores them itself or through its team of scorers."""
 
-    def load(self, payload: Payload) -> None:
+    def load(self, payload: bytes) -> None:
         self._problem = unpack(payload)
         self._host = Host(self._problem)
         self._tree_seconds: dict[int, float] = {}
@@ -43,19 +43,21 @@ class IslandActor(_Actor):
 
 
 class ScorerActor(_Actor):
-    def load(self, payload: Payload) -> None:
+    def load(self, payload: bytes) -> None:
         self._problem = unpack(payload)
         warm_scoring(self._problem)
 
-    def score(self, batch: bytes) -> bytes:
-        view, trees = pickle.loads(batch)
-        started = perf_counter()
-        scores = self._problem.views[view].objective.score(trees)
-        return pickle.dumps((scores, perf_counter() - started))
+    def score(self, pieces: bytes) -> bytes:
+        results = []
+        for view, trees in pickle.loads(pieces):
+            started = perf_counter()
+            scores = self._problem.views[view].objective.score(trees)
+            results.append((scores, perf_counter() - started))
+        return pickle.dumps(results)
 
 
 class JobActor(_Actor):
-    def load(self, payload: Payload) -> None:
+    def load(self, payload: bytes) -> None:
         self._task = unpack(payload)
         self._task.prepare()
 

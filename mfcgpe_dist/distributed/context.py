@@ -1,6 +1,8 @@
-"""Whether Ray pays for a job, and one Ray session for all the searches of a command."""
+"""One Ray session for all the work of a command, and the rule for when to use it."""
 
+import logging
 import multiprocessing
+import os
 import signal
 import sys
 import threading
@@ -9,30 +11,48 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from time import perf_counter
 
+from mfcgpe_dist.distributed import costs
+from mfcgpe_dist.errors import ClusterError, InputError, RayLostError, UnsafeRayError
 from mfcgpe_dist.settings import Execution
 
-# What using Ray adds to a job: starting and stopping it, and starting the workers.
-SESSION_SECONDS = 2.0
-WORKER_SECONDS = 1.5
-EFFICIENCY = 0.9
+_WAIT_VARIABLE = "MFCGPE_WAIT_SECONDS"
+_log = logging.getLogger(__name__)
 
 
-class RayContext:
+class RayContext(ExitStack):
     """Starts or joins Ray when first asked to, and keeps the account of what ran there."""
 
-    def __init__(self, stack: ExitStack) -> None:
-        self._stack = stack
+    def __init__(self) -> None:
+        super().__init__()
         self.on_ray = False
         self.everyone = False  # whether a search must wait for all its workers, as a timed one must
         self.startup_seconds = 0.0
+        self.saved_seconds = 0.0  # how much longer the searches would have taken in process
         self.recoveries = 0
+        self._fell_back = False
+
+    def allows_ray(self, execution: Execution) -> bool:
+        return execution.backend != "local" and not self._fell_back
+
+    def demands_ray(self, execution: Execution) -> bool:
+        return self.allows_ray(execution) and bool(execution.backend == "ray" or execution.address)
 
     def open_ray(self, execution: Execution) -> None:
         if not self.on_ray:
             from mfcgpe_dist.distributed.session import ray_session
 
-            self._stack.enter_context(ray_session(execution.address, cores(execution)))
+            self.enter_context(ray_session(execution.address, cores(execution)))
             self.on_ray = True
+
+    def fall_back(self, error: ClusterError | InputError, execution: Execution) -> None:
+        """Leave Ray for good, so that the work goes on in process; or raise, if it may not."""
+        if self.demands_ray(execution) and not isinstance(error, UnsafeRayError):
+            raise error
+        self.close()
+        if isinstance(error, RayLostError) and ray_is_running():
+            raise error  # it is the caller's Ray, and will end this process unless they stop it
+        self.on_ray, self._fell_back = False, True
+        _log.warning("%s The work goes on in this process.", error)
 
     @contextmanager
     def starting(self) -> Iterator[None]:
@@ -48,14 +68,16 @@ _current: ContextVar[RayContext | None] = ContextVar("ray_context", default=None
 
 @contextmanager
 def ray_context() -> Iterator[RayContext]:
-    """The enclosing block's ray_context, or else a new one that closes with this block."""
+    """The enclosing block's context, or else a new one that closes with this block."""
     if enclosing := _current.get():
         yield enclosing
         return
-    with exit_on_sigterm(), ExitStack() as stack:
-        own = RayContext(stack)
-        stack.callback(_current.reset, _current.set(own))
-        yield own
+    with exit_on_sigterm(), RayContext() as own:
+        outside = _current.set(own)
+        try:
+            yield own
+        finally:
+            _current.reset(outside)
 
 
 @contextmanager
@@ -73,8 +95,16 @@ def exit_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def demands_ray(execution: Execution) -> bool:
-    return execution.backend == "ray" or bool(execution.address)
+def wait_seconds() -> float:
+    """How long to wait for a cluster that has no room, or does not answer."""
+    text = os.environ.get(_WAIT_VARIABLE, "60")
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
+        raise InputError(f"{_WAIT_VARIABLE} must be a positive number of seconds, not {text!r}.")
+    return float(text)
+
+
+def inside_job() -> bool:
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
 
 
 def ray_is_running() -> bool:
@@ -94,15 +124,22 @@ def cores(execution: Execution) -> int:
     return cpu_count()
 
 
-def ray_pays(seconds: float, execution: Execution, most_workers: int = sys.maxsize) -> bool:
-    """Whether work that takes this long in process would end sooner on Ray, start-up included."""
-    cost = WORKER_SECONDS + (0 if ray_is_running() else SESSION_SECONDS)
+def ray_pays(work: costs.Workload, execution: Execution, otherwise: float | None = None) -> bool:
+    """Whether the work would end sooner on Ray, start-up included.
+
+    `otherwise` is how long it would take if not handed out; by default, its time in process.
+    """
+    otherwise = work.seconds if otherwise is None else otherwise
+    startup = costs.WORKER_SECONDS + (0 if ray_is_running() else costs.SESSION_SECONDS)
     # In a worker of the caller's own process pool, such as GridSearchCV's, the cores are taken.
-    if seconds <= cost or multiprocessing.parent_process():
+    if otherwise <= startup or multiprocessing.parent_process():
         return False
-    workers = min(cores(execution), most_workers)
+    workers = cores(execution)
     if ray_is_running():
         from mfcgpe_dist.distributed.session import free_cpus
 
         workers = min(workers, free_cpus())
-    return workers > 1 and cost + seconds / (EFFICIENCY * workers) < seconds
+    if workers < 1:
+        return False
+    pooled = bool(work.scoring_seconds) and costs.uses_pool(execution.scoring, work, workers)
+    return startup + work.seconds_on(workers, pooled) < otherwise

@@ -1,34 +1,26 @@
 """Many independent jobs, such as the runs of an evaluation, in process or over Ray's workers."""
 
 import io
-import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from mfcgpe_dist.distributed.context import (
-    WORKER_SECONDS,
-    RayContext,
-    cores,
-    demands_ray,
-    ray_context,
-    ray_pays,
-)
-from mfcgpe_dist.errors import ClusterError, InputError
+from mfcgpe_dist.distributed.context import RayContext, cores, ray_context, ray_pays
+from mfcgpe_dist.distributed.costs import WORKER_SECONDS, Workload
+from mfcgpe_dist.distributed.payload import pack
+from mfcgpe_dist.errors import ClusterError, InputError, RayLostError
 from mfcgpe_dist.search.store import Store
 from mfcgpe_dist.settings import Execution
 
 FILE_NAME = "runs.checkpoint"
-_LONG_JOB_SECONDS = 4 * WORKER_SECONDS  # long enough to start workers for it alone
 
 Function = Callable[[Any, Any, Execution], Any]
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -83,7 +75,7 @@ def parallel_map(
         seconds = perf_counter() - context.startup_seconds - started
     decoder = msgspec.msgpack.Decoder(result_type, ext_hook=_read_array, dec_hook=_as_array)
     results = [decoder.decode(done[position]) for position in range(len(jobs))]
-    backend = "ray" if context.on_ray or demands_ray(execution) else "local"
+    backend = "ray" if context.on_ray or context.demands_ray(execution) else "local"
     return MapResult(results, backend, context.recoveries - recoveries, resumed, seconds)
 
 
@@ -125,36 +117,49 @@ def _run(
     context: RayContext,
     finish: Callable[[int, bytes], None],
 ) -> None:
-    """Run jobs here, timing them, until handing out the rest is the quicker way."""
-    timings: list[float] = []
+    """Run jobs here, timing them, until handing out the rest is the quicker way.
+
+    `finish` takes each job off `pending`.
+    """
+    timings: list[_Timing] = []
     if pending:
         with context.starting():
             task.prepare()
-            if demands_ray(execution):
-                context.open_ray(execution)
-    for position, job in list(pending.items()):
+    while pending:
         if _handing_out_pays(len(pending), timings, execution, context):
-            if _hand_out(task, dict(pending), execution, context, finish):
-                return
-            execution = Execution("local")
-        started = perf_counter() - context.startup_seconds
-        result = task(job, execution)
-        timings.append(perf_counter() - context.startup_seconds - started)
+            _hand_out(task, dict(pending), execution, context, finish)
+            continue
+        position = next(iter(pending))
+        started, saved = perf_counter() - context.startup_seconds, context.saved_seconds
+        result = task(pending[position], execution)
+        seconds = perf_counter() - context.startup_seconds - started
+        timings.append(_Timing(seconds, seconds + context.saved_seconds - saved))
         finish(position, result)
 
 
+class _Timing(NamedTuple):
+    seconds: float  # here, where the job's own search may have used all the workers
+    in_process: float
+
+
 def _handing_out_pays(
-    jobs: int, timings: list[float], execution: Execution, context: RayContext
+    jobs: int, timings: list[_Timing], execution: Execution, context: RayContext
 ) -> bool:
-    if execution.backend == "local":
-        return False
-    if not context.on_ray:
-        # Of two timings the lesser, since one may hold imports or compilation.
-        return len(timings) > 1 and ray_pays(min(timings[-2:]) * jobs, execution, jobs)
-    if jobs >= cores(execution):
+    if context.demands_ray(execution):
+        with context.starting():
+            try:
+                context.open_ray(execution)
+            except ClusterError as error:
+                context.fall_back(error, execution)
+    if context.on_ray and context.allows_ray(execution) and jobs >= cores(execution):
         return True
-    # Too few jobs to fill the workers: long ones do better with all the workers inside each search.
-    return jobs > 1 and bool(timings) and timings[-1] < _LONG_JOB_SECONDS
+    # Of two timings the lesser, since one may hold imports or compilation.
+    if not context.allows_ray(execution) or len(timings) < (1 if context.on_ray else 2):
+        return False
+    timing = min(timings[-2:])
+    # On Ray, each job that stays here starts workers of its own.
+    here = jobs * (timing.seconds + WORKER_SECONDS * context.on_ray)
+    return ray_pays(Workload(jobs, timing.in_process), execution, here)
 
 
 def _hand_out(
@@ -163,22 +168,19 @@ def _hand_out(
     execution: Execution,
     context: RayContext,
     finish: Callable[[int, bytes], None],
-) -> bool:
-    """False if Ray, which the user did not ask for, cannot take the jobs."""
+) -> None:
     try:
         with context.starting():
-            from mfcgpe_dist.distributed.payload import pack
-            from mfcgpe_dist.distributed.ray_map import RayMap
-
             payload = pack(task)
             context.open_ray(execution)
-            remote = RayMap(payload, execution.workers, jobs)
+            from mfcgpe_dist.distributed.ray_map import RayMap
+
+            remote = RayMap(payload, execution.workers, jobs, context)
     except (ClusterError, InputError) as error:
-        if demands_ray(execution):
-            raise
-        _log.warning("%s The runs go on in this process.", error)
-        return False
-    with remote:
-        remote.run(finish)
-    context.recoveries += remote.recoveries
-    return True
+        context.fall_back(error, execution)
+        return
+    try:
+        with remote:
+            remote.run(finish)
+    except RayLostError as error:
+        context.fall_back(error, execution)

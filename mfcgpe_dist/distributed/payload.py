@@ -1,26 +1,22 @@
-"""What each worker is sent once: the data, and any code of the user's."""
+"""What each worker is sent once, and the version of the code that it must have to open it."""
 
 import hashlib
 import pickle
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 
 from mfcgpe_dist.errors import ClusterError, InputError
 
-_SEARCH_PACKAGES = ("gp", "fitness", "search")
+PACKAGE = Path(__file__).parents[1]
 
 
-class Payload(NamedTuple):
-    content: bytes  # as bytes, since arrays that Ray delivers are read-only: another type to numba
-    code: str
-
-
-def pack(content: Any) -> Payload:
+def pack(content: Any) -> bytes:
+    """As bytes, since arrays that Ray delivers are read-only: another type to numba."""
     try:
-        return Payload(cloudpickle.dumps(content), _code_digest())
+        return cloudpickle.dumps(content)
     except Exception as error:  # a user's object may raise anything
         raise InputError(
             f"Your function cannot be pickled for the workers ({error}). Keep open files, locks "
@@ -28,22 +24,28 @@ def pack(content: Any) -> Payload:
         ) from error
 
 
-def unpack(payload: Payload) -> Any:
-    if payload.code != _code_digest():
-        raise ClusterError(
-            "A worker has another version of mfcgpe-dist. Install the same one on every node, "
-            "or use cluster/submit.py, which ships it."
-        )
+def unpack(payload: bytes) -> Any:
     try:
-        return pickle.loads(payload.content)
+        return pickle.loads(payload)
     except ImportError as error:
         raise ClusterError(
             f"A worker cannot import what the job needs ({error}). Install it on every node."
         ) from error
 
 
+def package_files() -> list[Path]:
+    """Relative to the package, without what Python, numba or an editor leaves there."""
+    files = (path.relative_to(PACKAGE) for path in PACKAGE.rglob("*") if path.is_file())
+    kept = (f for f in files if not any(p.startswith((".", "__pycache__")) for p in f.parts))
+    return sorted(kept, key=Path.as_posix)
+
+
 @cache
-def _code_digest() -> str:
-    root = Path(__file__).parents[1]
-    files = [file for name in _SEARCH_PACKAGES for file in sorted((root / name).glob("*.py"))]
-    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
+def code_version() -> str:
+    """A hash of all the package's code and built-in data, since workers run whole fits."""
+    digest = hashlib.sha256()
+    for file in package_files():
+        if file.suffix in (".py", ".json"):
+            digest.update(file.as_posix().encode())
+            digest.update((PACKAGE / file).read_text("utf-8").encode())  # whatever its line ends
+    return digest.hexdigest()

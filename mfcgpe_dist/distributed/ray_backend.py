@@ -10,44 +10,33 @@ import ray
 
 from mfcgpe_dist.distributed.actor_pool import Actor, ActorPool
 from mfcgpe_dist.distributed.actors import IslandActor, ScorerActor
-from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, WorkerLost, fetch, give_up
-from mfcgpe_dist.distributed.payload import Payload
-from mfcgpe_dist.distributed.session import total_cpus
-from mfcgpe_dist.distributed.sharing import Shares, host_count, share_out, uses_pool
-from mfcgpe_dist.search.backend import batch_seconds
+from mfcgpe_dist.distributed.context import RayContext
+from mfcgpe_dist.distributed.costs import host_count
+from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, HealthCheck, WorkerLost, fetch, give_up
+from mfcgpe_dist.distributed.scheduling import Shares, share_out
 from mfcgpe_dist.search.history import RECORD
 from mfcgpe_dist.search.island import Island
-from mfcgpe_dist.search.problem import Problem
-from mfcgpe_dist.settings import Execution
 
 
 class RayBackend(ExitStack):
-    """Its workers end with the `with` block. `everyone` insists on all the workers asked for."""
-
-    name = "ray"
-    startup_seconds = 0.0
+    """The payload holds the problem. The workers end with the `with` block."""
 
     def __init__(
-        self, problem: Problem, payload: Payload, execution: Execution, everyone: bool = False
+        self, payload: bytes, islands: int, workers: int | None, pooled: bool, context: RayContext
     ) -> None:
         super().__init__()
-        self._workers = execution.workers
-        self._costs = np.ones(problem.islands)
+        self._workers, self._pooled = workers, pooled
+        self._costs = np.ones(islands)
         self._shares: Shares = []
         self._teams: dict[Actor, list[Actor]] = {}
-        self._pooled = _wants_pool(problem, execution)
-        stored = ray.put(payload)
-        self._hosts = ActorPool(IslandActor, stored, cpus=0 if self._pooled else 1)
-        self._scorers = ActorPool(ScorerActor, stored, cpus=1)
+        self._health, stored = HealthCheck(), ray.put(payload)
+        self._hosts = ActorPool(IslandActor, stored, 0 if pooled else 1, self._health, context)
+        self._scorers = ActorPool(ScorerActor, stored, 1, self._health, context)
         with ExitStack() as pools:
             pools.callback(self._hosts.shutdown)
             pools.callback(self._scorers.shutdown)
-            self._start(everyone)
+            self._start(context.everyone)
             self.push(pools.pop_all())
-
-    @property
-    def recoveries(self) -> int:
-        return self._hosts.losses + self._scorers.losses
 
     def advance(self, islands: Sequence[Island], until: int) -> tuple[list[Island], np.ndarray]:
         islands = list(islands)
@@ -64,7 +53,7 @@ class RayBackend(ExitStack):
 
     def _attempt(self, islands: list[Island], until: int, records: np.ndarray) -> WorkerLost | None:
         """Advance the islands that are behind, in place. A loss leaves some of them behind."""
-        self._staff()
+        self._scale()
         hosts = self._hosts.ready
         behind = [position for position, island in enumerate(islands) if island.generation < until]
         self._assign_teams()
@@ -78,9 +67,8 @@ class RayBackend(ExitStack):
             if share
         }
         loss = None
-        while calls:
-            [call], _ = ray.wait(list(calls))
-            share = calls.pop(call)
+        for call in self._health.as_completed(calls):
+            share = calls[call]
             try:
                 advanced, their_records = pickle.loads(fetch(call))
             except WorkerLost as error:
@@ -92,11 +80,10 @@ class RayBackend(ExitStack):
         return loss
 
     def _start(self, everyone: bool) -> None:
-        self._staff(patient=True, everyone=everyone)
-        if calls := self._assign_teams():
-            ray.wait(calls, num_returns=len(calls))
+        self._scale(patient=True, everyone=everyone)
+        list(self._health.as_completed(self._assign_teams()))
 
-    def _staff(self, patient: bool = False, everyone: bool = False) -> None:
+    def _scale(self, patient: bool = False, everyone: bool = False) -> None:
         islands = len(self._costs)
         if not self._pooled:
             self._hosts.grow(self._workers, most=islands)
@@ -117,8 +104,3 @@ class RayBackend(ExitStack):
         changed = [host for host in hosts if self._teams.get(host) != teams[host]]
         self._teams = teams
         return [host.assign.remote(teams[host]) for host in changed]
-
-
-def _wants_pool(problem: Problem, execution: Execution) -> bool:
-    workers = execution.workers or max(1, total_cpus())
-    return uses_pool(execution.scoring, batch_seconds(problem), problem.islands, workers)

@@ -9,38 +9,36 @@ import ray
 
 from mfcgpe_dist.distributed.actor_pool import Actor, ActorPool
 from mfcgpe_dist.distributed.actors import JobActor
-from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, WorkerLost, fetch, give_up
-from mfcgpe_dist.distributed.payload import Payload
+from mfcgpe_dist.distributed.context import RayContext
+from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, HealthCheck, WorkerLost, fetch, give_up
 
-_CALL_SECONDS = 0.5  # long enough to hide a call's cost, short enough for a live progress bar
+_ROUND_SECONDS = 0.5  # long enough to hide a call's cost, short enough for a live progress bar
 
 
 class RayMap(ExitStack):
     """The payload holds a function of one job. The workers end with the `with` block."""
 
-    def __init__(self, payload: Payload, workers: int | None, jobs: dict[int, Any]) -> None:
+    def __init__(
+        self, payload: bytes, workers: int | None, jobs: dict[int, Any], context: RayContext
+    ) -> None:
         super().__init__()
         self._workers, self._jobs = workers, jobs
         self._waiting = deque(jobs)
         self._calls: dict[ray.ObjectRef, tuple[Actor, list[int]]] = {}
         self._attempts: Counter[int] = Counter()
-        self._job_seconds = _CALL_SECONDS
-        self._actors = ActorPool(JobActor, ray.put(payload), cpus=1)
+        self._job_seconds = _ROUND_SECONDS
+        self._actors = ActorPool(JobActor, ray.put(payload), 1, HealthCheck(), context)
         with ExitStack() as pools:
             pools.callback(self._actors.shutdown)
             self._actors.grow(workers, most=len(jobs))
             self._actors.wait_until_ready(patient=True)
             self.push(pools.pop_all())
 
-    @property
-    def recoveries(self) -> int:
-        return self._actors.losses
-
     def run(self, finish: Callable[[int, bytes], None]) -> None:
         """Run every job, and hand `finish` its position and its result."""
         while self._waiting or self._calls:
             self._dispatch()
-            for call in ray.wait(list(self._calls), timeout=_CALL_SECONDS)[0]:
+            for call in self._actors.health.wait(self._calls, seconds=_ROUND_SECONDS):
                 results = self._receive(call)
                 self._dispatch()
                 for position, result in results:
@@ -56,7 +54,7 @@ class RayMap(ExitStack):
             if self._waiting and actor not in busy:
                 # Calls shrink as the jobs run out, so that the workers finish together.
                 fair_share = len(self._waiting) / (2 * len(self._actors.ready))
-                count = max(1, int(min(fair_share, _CALL_SECONDS / self._job_seconds)))
+                count = max(1, int(min(fair_share, _ROUND_SECONDS / self._job_seconds)))
                 positions = [self._waiting.popleft() for _ in range(count)]
                 call = actor.run.remote([self._jobs[position] for position in positions])
                 self._calls[call] = actor, positions

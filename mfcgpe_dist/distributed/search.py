@@ -1,27 +1,31 @@
 """Running a search where the user asked for it."""
 
-import logging
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mfcgpe_dist.distributed.context import RayContext, demands_ray, ray_context, ray_pays
-from mfcgpe_dist.distributed.dispatch import POOL_BATCH_SECONDS
-from mfcgpe_dist.errors import ClusterError, InputError
-from mfcgpe_dist.search.backend import Backend, LocalBackend, batch_seconds
+from mfcgpe_dist.distributed.context import RayContext, cores, ray_context, ray_pays
+from mfcgpe_dist.distributed.costs import Workload, uses_pool
+from mfcgpe_dist.distributed.payload import pack
+from mfcgpe_dist.errors import ClusterError, InputError, RayLostError
+from mfcgpe_dist.search.backend import LocalBackend, batch_seconds
 from mfcgpe_dist.search.checkpoint import SearchCheckpoint
 from mfcgpe_dist.search.island import Island
+from mfcgpe_dist.search.migration import migrant_count
 from mfcgpe_dist.search.problem import Problem
 from mfcgpe_dist.search.search import Callback, SearchResult, search
 from mfcgpe_dist.settings import Execution
 
+if TYPE_CHECKING:
+    from mfcgpe_dist.distributed.ray_backend import RayBackend
+
 _SAMPLE_DOUBT = 4  # a few timed trees may overstate a search by this much
 _LEAST_EVIDENCE_SECONDS = 0.1
-
-_log = logging.getLogger(__name__)
 
 
 def run_search(
@@ -31,94 +35,102 @@ def run_search(
     with ray_context() as context, ExitStack() as stack:
         checkpoint = execution.checkpoint and SearchCheckpoint(execution.checkpoint, problem)
         resumed = checkpoint.resume() if checkpoint else None
-        backend = _Placed(problem, execution, context, stack)
+        backend = _AutoBackend(problem, execution, context, stack)
         if not checkpoint:
             return search(problem, backend, callback)
         with checkpoint.saving():
             return search(problem, backend, callback, resumed, checkpoint.keep)
 
 
-class _Placed:
+class _AutoBackend:
     """Starts in process, and moves to Ray when asked to or when the work that is left pays for it.
 
-    Islands are plain values, so they can move between any two strides.
+    Islands are plain values, so they can move, or move back, between any two epochs.
     """
 
     def __init__(
         self, problem: Problem, execution: Execution, context: RayContext, stack: ExitStack
     ) -> None:
-        self._problem, self._execution, self._context, self._stack = (
-            problem,
-            execution,
-            context,
-            stack,
-        )
-        self._may_move = execution.backend != "local"
+        self._problem, self._execution, self._context = problem, execution, context
+        self._workers = stack.enter_context(ExitStack())
+        self._earlier_recoveries = context.recoveries
         self._seconds_spent = 0.0
-        self._generation_seconds = 0.0
+        self._measured: Workload | None = None  # a generation of the last epoch
+        self._remote: RayBackend | None = None
         with context.starting():
-            self._backend: Backend = LocalBackend(problem)
+            self._local = LocalBackend(problem)
 
     @property
     def name(self) -> str:
-        return "ray" if demands_ray(self._execution) else self._backend.name
+        return "ray" if self._remote or self._context.demands_ray(self._execution) else "local"
 
     @property
     def recoveries(self) -> int:
-        return self._backend.recoveries
+        return self._context.recoveries - self._earlier_recoveries
 
     @property
     def startup_seconds(self) -> float:
         return self._context.startup_seconds
 
     def advance(self, islands: Sequence[Island], until: int) -> tuple[list[Island], np.ndarray]:
-        generation = islands[0].generation
-        if self._may_move:
+        if not self._remote and self._context.allows_ray(self._execution):
             with self._context.starting():
-                if demands_ray(self._execution):
+                if self._context.demands_ray(self._execution) or self._moving_pays(islands[0]):
                     self._move()
-                elif self._moving_pays(len(islands), generation):
-                    self._try_to_move()
         started = perf_counter()
-        outcome = self._backend.advance(islands, until)
+        islands, records = self._advance(islands, until)
         seconds = perf_counter() - started
         self._seconds_spent += seconds
-        self._generation_seconds = seconds / (until - generation)
-        return outcome
-
-    def _moving_pays(self, islands: int, generation: int) -> bool:
-        settings = self._problem.settings
-        if not self._seconds_spent:
-            each = batch_seconds(self._problem) * islands / _SAMPLE_DOUBT
-        elif self._seconds_spent < _LEAST_EVIDENCE_SECONDS:
-            return False
+        scoring = float(records["scoring_seconds"].sum())
+        if self._remote:
+            self._context.saved_seconds += scoring + records["breeding_seconds"].sum() - seconds
         else:
-            each = self._generation_seconds
-        ahead = settings.generations - generation
-        if settings.stall:  # it may end any time: expect it to last as long again
-            ahead = min(ahead, settings.stall + generation)
-        time_left = (settings.time_limit or math.inf) - self._seconds_spent
-        # Batches too small to send to a pool keep at most one worker an island busy.
-        most = islands if each / islands < POOL_BATCH_SECONDS else islands * settings.population
-        return ray_pays(min(each * ahead, time_left), self._execution, most)
+            each = (seconds - scoring) / len(records), scoring / len(records)
+            self._measured = Workload(len(islands), *each)
+        return islands, records
 
-    def _try_to_move(self) -> None:
-        try:
-            self._move()
-        except (ClusterError, InputError) as error:
-            _log.warning("%s The search goes on in this process.", error)
+    def _advance(self, islands: Sequence[Island], until: int) -> tuple[list[Island], np.ndarray]:
+        if self._remote:
+            try:
+                return self._remote.advance(islands, until)
+            except RayLostError as error:
+                self._fall_back(error)
+        return self._local.advance(islands, until)
+
+    def _generation(self, doubt: float = 1) -> Workload:
+        settings = self._problem.settings
+        work = self._measured or Workload(
+            self._problem.islands, scoring_seconds=batch_seconds(self._problem) / doubt
+        )
+        return replace(work, epoch=settings.migration_interval) if migrant_count(settings) else work
+
+    def _moving_pays(self, island: Island) -> bool:
+        if 0 < self._seconds_spent < _LEAST_EVIDENCE_SECONDS:
+            return False
+        settings, work = self._problem.settings, self._generation(_SAMPLE_DOUBT)
+        ahead: float = settings.generations - island.generation
+        if settings.stall:  # it may end any time: expect it to last as long again
+            ahead = min(ahead, settings.stall + island.generation)
+        time_left = (settings.time_limit or math.inf) - self._seconds_spent
+        return ray_pays(replace(work, steps=min(ahead, time_left / work.seconds)), self._execution)
 
     def _move(self) -> None:
-        from mfcgpe_dist.distributed.payload import pack
-        from mfcgpe_dist.distributed.ray_backend import RayBackend
+        execution = self._execution
+        try:
+            payload = pack(self._problem)
+            self._context.open_ray(execution)
+            from mfcgpe_dist.distributed.ray_backend import RayBackend
 
-        self._may_move = False
-        payload = pack(self._problem)
-        self._context.open_ray(self._execution)
-        backend = RayBackend(self._problem, payload, self._execution, self._context.everyone)
-        self._stack.push(backend)
-        self._stack.callback(self._add_recoveries)
-        self._backend = backend
+            pooled = uses_pool(execution.scoring, self._generation(), max(1, cores(execution)))
+            backend = RayBackend(
+                payload, self._problem.islands, execution.workers, pooled, self._context
+            )
+        except (ClusterError, InputError) as error:
+            self._fall_back(error)
+        else:
+            self._remote = self._workers.enter_context(backend)
 
-    def _add_recoveries(self) -> None:
-        self._context.recoveries += self.recoveries
+    def _fall_back(self, error: ClusterError | InputError) -> None:
+        self._workers.close()
+        self._remote = None
+        self._context.fall_back(error, self._execution)

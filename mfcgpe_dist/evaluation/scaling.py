@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from mfcgpe_dist.data.examples import Examples
-from mfcgpe_dist.distributed.context import cores, ray_context, ray_is_running
-from mfcgpe_dist.distributed.latency import call_seconds
-from mfcgpe_dist.distributed.session import inside_job, total_cpus
-from mfcgpe_dist.distributed.sharing import uses_pool
+from mfcgpe_dist.distributed.context import cores, inside_job, ray_context, ray_is_running
+from mfcgpe_dist.distributed.costs import Workload, uses_pool
+from mfcgpe_dist.distributed.session import call_seconds, total_cpus
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.scaling_projection import Projected, project
 from mfcgpe_dist.recordings.each_file import Tick
@@ -90,7 +89,8 @@ def measure_scaling(
         order = list(runs) * design.repeats
         for done, count in enumerate(order, 1):
             sized = _sized(problem, count, design)
-            pooled = count and uses_pool(design.scoring, batch, sized.islands, count)
+            work = Workload(sized.islands, scoring_seconds=batch)
+            pooled = count and uses_pool(design.scoring, work, count)
             scoring = "pool" if pooled else "island"
             execution = Execution("ray", None, count, scoring) if count else Execution("local")
             before = context.startup_seconds

@@ -1,7 +1,7 @@
 """What a search would take on more workers than were tried.
 
 The in-process run's measured batches are replayed on a simulated clock, through the real rules for
-strides, shares and pieces. Every worker is taken to be as fast as this machine's core.
+epochs, shares and pieces. Every worker is taken to be as fast as this machine's core.
 """
 
 import heapq
@@ -13,8 +13,8 @@ from timeit import repeat
 
 import numpy as np
 
-from mfcgpe_dist.distributed.dispatch import Batch, Dispatcher
-from mfcgpe_dist.distributed.sharing import Shares, host_count, share_out, uses_pool
+from mfcgpe_dist.distributed.costs import Workload, host_count, uses_pool
+from mfcgpe_dist.distributed.scheduling import Batch, Dispatcher, Piece, Shares, share_out
 from mfcgpe_dist.search.island import EMPTY, State
 from mfcgpe_dist.search.migration import migration_due
 from mfcgpe_dist.search.problem import Problem
@@ -44,8 +44,8 @@ def project(
     """`problem` may have a multiple of the measured islands; they are then repeated."""
     copies = problem.islands // len(measured.islands)
     history = np.repeat(measured.history.reshape(-1, len(measured.islands)), copies, axis=1)
-    batch_seconds = history["scoring_seconds"][0].mean()
-    pooled = uses_pool(scoring, batch_seconds, problem.islands, workers)
+    each = (history[f"{phase}_seconds"].mean() for phase in ("breeding", "scoring"))
+    pooled = uses_pool(scoring, Workload(problem.islands, *each), workers)
     replay = _Replay(workers, history.shape[1], pooled, call_seconds)
     handover = copies * _best_time(lambda: pickle.loads(pickle.dumps(measured.islands)))
     migration = history["migration_seconds"].sum(axis=1).max()
@@ -54,7 +54,7 @@ def project(
         until = min(schedule.next_stop(generation) or 0, len(history) - 1)
         records = history[generation + 1 : until + 1]
         serial = handover + migration * migration_due(generation, problem.settings)
-        schedule.note(records.ravel(), replay.stride(records, serial))
+        schedule.note(records.ravel(), replay.epoch(records, serial))
         generation = until
     speedup = copies * measured.seconds / replay.seconds
     losses = {cause: float(lost / replay.seconds) for cause, lost in replay.lost.items()}
@@ -84,8 +84,8 @@ class _Replay:
         self.seconds = 0.0
         self.lost = dict.fromkeys((DRIVER, UNEVEN, CALLS, TOO_FEW), 0.0)
 
-    def stride(self, records: np.ndarray, serial: float) -> float:
-        """Play one stride, whose records are by generation and island. Return its length."""
+    def epoch(self, records: np.ndarray, serial: float) -> float:
+        """Play one epoch, whose records are by generation and island. Return its length."""
         work = records["breeding_seconds"] + records["scoring_seconds"]
         self._shares = share_out(self._costs, range(len(self._costs)), self._teams, self._shares)
         self._costs = work.mean(axis=0)
@@ -105,7 +105,7 @@ class _Replay:
         """How long one host takes with its team. Half of a call's cost falls on the host."""
         team = self._teams[host]
         dispatcher = Dispatcher(team, self._tree_seconds[host])
-        running: list[tuple[float, int, Batch, slice, float]] = []
+        running: list[tuple[float, int, list[Piece], list[float]]] = []
         now, calls = 0.0, itertools.count()
 
         def breed(generation: int, island: int) -> None:
@@ -116,27 +116,27 @@ class _Replay:
             content = (generation, island, float(record["scoring_seconds"]) / size)
             dispatcher.add(Batch(content, int(record["view"]), size, len(records) - generation - 1))
 
-        def send() -> None:
+        def send(more_coming: bool) -> None:
             nonlocal now
-            while len(running) < team and (piece := dispatcher.next_piece()):
-                batch, rows = piece
+            while len(running) < team and (pieces := dispatcher.next_call(more_coming)):
                 now += self._call / 4
-                seconds = batch.content[2] * (rows.stop - rows.start)
-                heapq.heappush(
-                    running, (now + self._call / 2 + seconds, next(calls), *piece, seconds)
-                )
+                seconds = [batch.content[2] * (rows.stop - rows.start) for batch, rows in pieces]
+                back = now + self._call / 2 + sum(seconds)
+                heapq.heappush(running, (back, next(calls), pieces, seconds))
 
         for island in range(records.shape[1]):
             breed(0, island)
-        send()
+        send(more_coming=False)
         while running:
-            back, _, batch, rows, seconds = heapq.heappop(running)
+            back, _, pieces, seconds = heapq.heappop(running)
             now = max(now, back) + self._call / 4
-            complete = dispatcher.note(batch, rows, seconds)
-            send()
-            if complete and batch.later:
-                breed(batch.content[0] + 1, batch.content[1])
-                send()
+            timed = zip(pieces, seconds, strict=True)
+            complete = [piece[0] for piece, each in timed if dispatcher.note(*piece, each)]
+            send(more_coming=True)
+            for batch in complete:
+                if batch.later:
+                    breed(batch.content[0] + 1, batch.content[1])
+            send(more_coming=False)
         calling = next(calls) * self._call
         self.lost[CALLS] += calling / self._workers
         self.lost[TOO_FEW] += (

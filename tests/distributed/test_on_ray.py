@@ -7,12 +7,11 @@ import threading
 import time
 
 import pytest
-import ray
 
-from mfcgpe_dist.distributed import context
+from mfcgpe_dist.distributed import costs
 from mfcgpe_dist.distributed.parallel_map import parallel_map
 from mfcgpe_dist.distributed.search import run_search
-from mfcgpe_dist.distributed.session import free_cpus, ray_session
+from mfcgpe_dist.distributed.session import free_cpus, ray, ray_session
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.settings import Execution
 from tests.distributed.processes import actors, wait_until
@@ -132,7 +131,7 @@ def test_no_free_cpu_is_a_message_and_a_freed_one_gets_work(expected, monkeypatc
 def test_auto_moves_to_ray_in_mid_run_when_that_pays(expected, monkeypatch, slow_from, backend):
     slow = []
     # A warm start's real cost, with the job's cost scaled so that the test stays short.
-    monkeypatch.setattr(context, "WORKER_SECONDS", 0.1 if backend == "ray" else 60)
+    monkeypatch.setattr(costs, "WORKER_SECONDS", 0.1 if backend == "ray" else 60)
     problem = watched(PROBLEM, lambda trees: slow and time.sleep(0.03))
     result = run_search(
         problem, Execution(), lambda now: now.generation == slow_from and slow.append(True)
@@ -163,7 +162,7 @@ def test_a_lone_job_runs_here_with_ray_inside(expected):
 
 
 def test_auto_hands_out_slow_jobs_after_timing_two(monkeypatch):
-    monkeypatch.setattr(context, "WORKER_SECONDS", 0.1)
+    monkeypatch.setattr(costs, "WORKER_SECONDS", 0.1)
 
     def job(*_):
         time.sleep(0.05)

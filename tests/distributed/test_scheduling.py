@@ -3,12 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mfcgpe_dist.distributed.dispatch import Batch, Dispatcher
-from mfcgpe_dist.distributed.sharing import share_out, uses_pool
+from mfcgpe_dist.distributed.costs import FULL_CALL_SECONDS, Workload, uses_pool
+from mfcgpe_dist.distributed.scheduling import Batch, Dispatcher, share_out
 
 
-@given(st.lists(st.integers(1, 300), min_size=1, max_size=8), st.integers(1, 40))
-def test_pieces_cover_each_tree_once(sizes, scorers):
+@given(
+    st.lists(st.integers(1, 300), min_size=1, max_size=30),
+    st.integers(1, 40),
+    st.sampled_from([1e-6, 1e-4, 1e-2]),
+)
+def test_calls_cover_each_tree_once(sizes, scorers, tree_seconds):
     dispatcher = Dispatcher(scorers, {})
     batches = [
         Batch(np.zeros(size), view % 3, size, later=view % 2) for view, size in enumerate(sizes)
@@ -16,20 +20,36 @@ def test_pieces_cover_each_tree_once(sizes, scorers):
     for batch in batches:
         dispatcher.add(batch)
     completed = 0
-    while piece := dispatcher.next_piece():
-        batch, rows = piece
-        batch.content[rows] += 1
-        completed += dispatcher.note(batch, rows, 0.001 * (rows.stop - rows.start))
+    while pieces := dispatcher.next_call():
+        for batch, rows in pieces:
+            batch.content[rows] += 1
+            completed += dispatcher.note(batch, rows, tree_seconds * (rows.stop - rows.start))
     assert completed == len(batches)
     assert all((batch.content == 1).all() for batch in batches)
 
 
-@pytest.mark.parametrize(("scorers", "size"), [(2, 100), (12, 25)])
-def test_a_batch_is_split_only_to_feed_idle_scorers(scorers, size):
-    dispatcher = Dispatcher(scorers, {0: 0.001})
-    for _ in range(3):
+def dispatcher_of(islands, batch_seconds, scorers):
+    dispatcher = Dispatcher(scorers, {0: batch_seconds / 100})
+    for _ in range(islands):
         dispatcher.add(Batch(None, 0, 100, later=5))
-    assert dispatcher.next_piece()[1] == slice(0, size)
+    return dispatcher
+
+
+@pytest.mark.parametrize(("scorers", "size"), [(2, 100), (12, 25)])
+def test_a_batch_is_cut_only_to_feed_idle_scorers(scorers, size):
+    [(_, rows)] = dispatcher_of(3, 0.1, scorers).next_call()
+    assert rows == slice(0, size)
+
+
+def test_short_batches_travel_together_in_one_call_a_scorer():
+    dispatcher = dispatcher_of(28, 0.0015, scorers=2)
+    assert dispatcher.next_call(more_coming=True) == []
+    assert [len(dispatcher.next_call()) for _ in range(3)] == [14, 14, 0]
+
+
+def test_a_call_grows_only_until_its_cost_no_longer_shows():
+    dispatcher = dispatcher_of(100, FULL_CALL_SECONDS / 5, scorers=2)
+    assert len(dispatcher.next_call(more_coming=True)) == 5
 
 
 @given(st.lists(st.floats(0.1, 10), min_size=1, max_size=30), st.integers(1, 6))
@@ -48,10 +68,13 @@ def test_shares_are_even_to_within_one_island(costs, hosts):
         (0.05, 3, 1, False),
         (0.05, 3, 2, True),
         (0.05, 96, 2, False),
+        (0.0015, 28, 2, False),
+        (0.0015, 28, 64, False),
+        (0.05, 28, 64, True),
         (0.05, 96, 64, True),
     ],
 )
 def test_auto_scoring_takes_the_pool_for_long_batches_on_few_islands(
     batch_seconds, islands, workers, pooled
 ):
-    assert uses_pool("auto", batch_seconds, islands, workers) is pooled
+    assert uses_pool("auto", Workload(islands, scoring_seconds=batch_seconds), workers) is pooled
