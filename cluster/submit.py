@@ -21,13 +21,12 @@ from ray.job_submission import JobStatus, JobSubmissionClient
 
 import mfcgpe_dist
 from mfcgpe_dist.cli import training_options as options
-from mfcgpe_dist.cli.options import refuse_to_overwrite
+from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import complain, note, print_json, printable
 from mfcgpe_dist.distributed.context import exit_on_sigterm
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.evaluation.study import design_study
-from mfcgpe_dist.files import check_writable, write_atomically
-from mfcgpe_dist.recordings.sources import find_sources
+from mfcgpe_dist.files import MODEL, write_atomically
 from mfcgpe_dist.settings import Execution
 from mfcgpe_dist.workflows.preparation import training_examples
 
@@ -66,9 +65,7 @@ def prepare(args: argparse.Namespace) -> tuple[Any, ...]:
         data = design_study(plan, options.protocol(args), settings)
         note(data.notes)
         return args.command, data, settings, execution
-    check_writable(args.out)
-    sources = find_sources(plan.data, plan.options)
-    refuse_to_overwrite(args.out, [plan.data, *(source.path for source in sources)])
+    check_outputs([(args.out, MODEL)])
     examples, notes = training_examples(plan, settings)
     note(notes)
     return args.command, examples, settings, execution

@@ -14,7 +14,7 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.comparison import Comparison
 from mfcgpe_dist.evaluation.methods import choose_methods
 from mfcgpe_dist.evaluation.sweeps import AXES, Sweep, design_programme, run_programme
-from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.files import PAGE, PLOT, write_atomically
 from mfcgpe_dist.report import tables
 from mfcgpe_dist.settings import PRESETS, SearchSettings
 
@@ -72,8 +72,8 @@ def run(args: argparse.Namespace) -> int:
     axes = {"shots": args.shots_curve, "snr_db": args.snr_curve}
     if args.plot and not any(axes.values()):
         raise InputError("--plot draws curves. Ask for one with --shots-curve or --snr-curve.")
-    outputs = [*args.out, args.plot, args.report]
-    check_outputs(outputs, [args.data, args.test], plan.options, [args.config])
+    outputs = [(out, tables.KINDS[out.suffix.lower()]) for out in args.out]
+    check_outputs([*outputs, (args.plot, PLOT), (args.report, PAGE)])
     with progress("Reading") as tick:
         programme = design_programme(plan, options.protocol(args), reference, axes, tick)
     with progress("Training and testing") as tick:

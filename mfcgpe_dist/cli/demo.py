@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 
 from mfcgpe_dist.cli import training_options as options
+from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.fit import fit_document, fit_with_progress, print_fit
 from mfcgpe_dist.cli.output import note, print_json, say
 from mfcgpe_dist.cli.predict import diagnoses_document, print_verdicts
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.files import check_writable, write_atomically
+from mfcgpe_dist.files import PAGE, write_atomically
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.simulation import DEFAULT_FS, Rig, simulate, write_simulated
@@ -53,8 +54,7 @@ def run(args: argparse.Namespace) -> int:
     if args.islands is None and not args.config:
         args.islands = _ISLANDS
     settings, execution = options.settings(args), options.execution(args)
-    if args.out:
-        check_writable(args.out)
+    check_outputs([(args.out, PAGE)])
     with TemporaryDirectory(prefix="mfcgpe-demo-") as name:
         folder = Path(name)
         train = write_simulated(folder / "train", rpms=_TRAINING_RPMS, seconds=_SECONDS, seed=1)
@@ -94,7 +94,7 @@ def _print_formulas(model: Model) -> None:
 
 def _save(page: str, out: Path | None) -> Path:
     try:
-        write_atomically(out or _PAGE, page)
+        write_atomically(out or _PAGE, page, PAGE)
     except InputError:
         if out:
             raise

@@ -9,7 +9,7 @@ from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import note, percent, print_json, print_table, progress, say
 from mfcgpe_dist.evaluation.evaluation import Evaluation, evaluate
 from mfcgpe_dist.evaluation.study import Study, design_study
-from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.files import PAGE, write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings, execution = options.settings(args), options.execution(args)
     plan = options.data_plan(args)
-    check_outputs([args.report], [args.data, args.test], plan.options, [args.config])
+    check_outputs([(args.report, PAGE)])
     with progress("Reading") as tick:
         study = design_study(plan, options.protocol(args), settings, tick)
     note(study.notes)

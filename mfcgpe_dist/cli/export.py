@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from mfcgpe_dist.cli.options import refuse_to_overwrite
+from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import print_json, say
 from mfcgpe_dist.export.exporting import FORMATS, export_model
-from mfcgpe_dist.files import check_writable, write_atomically
+from mfcgpe_dist.files import EXPORTS, write_atomically
 from mfcgpe_dist.model.file import read_model
 
 _NEXT_STEPS = {
@@ -26,8 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model = read_model(args.model)
-    check_writable(args.out)
-    refuse_to_overwrite(args.out, [args.model])
+    check_outputs([(args.out, EXPORTS[args.to])], [args.model])
     content = export_model(model, args.to).encode()
     write_atomically(args.out, content)
     frame = model.frame

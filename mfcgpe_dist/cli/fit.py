@@ -7,12 +7,14 @@ from typing import Any
 from mfcgpe_dist.cli import training_options as options
 from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import note, print_json, print_table, progress, say
-from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.files import MODEL, table_kind, write_atomically
 from mfcgpe_dist.model.file import save_model
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.spreadsheet import csv_bytes
 from mfcgpe_dist.workflows.fit import Fit, fit
 from mfcgpe_dist.workflows.preparation import DataPlan, training_examples
+
+_HISTORY = table_kind("a search's history", "view", "island", "generation")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     plan, settings = options.data_plan(args), options.settings(args)
-    check_outputs([args.out, args.history], [plan.data], plan.options, [args.config])
+    check_outputs([(args.out, MODEL), (args.history, _HISTORY)], [plan.data])
     fitted, notes = fit_with_progress(plan, settings, options.execution(args))
     save_model(fitted.model, args.out)
     if args.history:

@@ -3,7 +3,6 @@
 import argparse
 import math
 from collections.abc import Callable
-from pathlib import Path
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.recording import ReadOptions
@@ -73,9 +72,3 @@ def add_window_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("windows").add_argument
     add("--resample", type=positive_number, metavar="HZ", help="working rate; default the lowest")
     add("--window", type=positive_integer, metavar="N", help="samples a window; default by preset")
-
-
-def refuse_to_overwrite(out: Path, inputs: list[Path]) -> None:
-    """Guard against a slip such as `--out` naming the manifest or a recording."""
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out}: is one of the inputs, and would be lost. Choose another name.")

@@ -12,7 +12,7 @@ from mfcgpe_dist.cli.options import (
     read_options,
 )
 from mfcgpe_dist.cli.output import complain, note, percent, print_json, print_table, progress
-from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.files import VERDICTS, write_atomically
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.spreadsheet import csv_bytes
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     model = read_model(args.model)
     sources = find_sources(args.data, read_options(args))
-    check_outputs([args.out], [args.data], read_options(args), [args.model])
+    check_outputs([(args.out, VERDICTS)], [args.data, args.model])
     with progress("Diagnosing") as tick:
         found = diagnose(model, sources, tick)
     note(found.notes)

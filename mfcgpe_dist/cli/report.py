@@ -7,7 +7,7 @@ from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.options import DATA_HELP, add_reading_options, read_options
 from mfcgpe_dist.cli.output import complain, note, print_json, progress, say
 from mfcgpe_dist.cli.predict import diagnoses_document
-from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.files import PAGE, write_atomically
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.report.model_page import diagnose_for_page, model_page
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model, options = read_model(args.model), read_options(args)
-    check_outputs([args.out], [args.data], options, [args.model])
+    check_outputs([(args.out, PAGE)])
     subject, found = f"Model {args.model.name}", Diagnoses([], [], [])
     if args.data:
         subject += f", on {args.data.resolve().name}"

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mfcgpe_dist.cli import training_options as options
-from mfcgpe_dist.cli.options import positive_integer, refuse_to_overwrite
+from mfcgpe_dist.cli.destinations import check_outputs
+from mfcgpe_dist.cli.options import positive_integer
 from mfcgpe_dist.cli.output import note, percent, print_json, print_table, progress, say
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.scaling import PHASES, Design, Point, Scaling, measure_scaling
-from mfcgpe_dist.files import check_writable, write_atomically
-from mfcgpe_dist.recordings.sources import find_sources
+from mfcgpe_dist.files import PLOT, table_kind, write_atomically
 from mfcgpe_dist.spreadsheet import csv_bytes
 from mfcgpe_dist.workflows.preparation import training_examples
 
@@ -42,9 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     plan, settings = options.data_plan(args), options.settings(args)
-    _check_outputs(
-        args, [plan.data, *(each.path for each in find_sources(plan.data, plan.options))]
-    )
+    _check_outputs(args)
     with progress("Reading") as tick:
         examples, notes = training_examples(plan, settings, tick)
     note(notes)
@@ -65,12 +63,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _check_outputs(args: argparse.Namespace, inputs: list[Path]) -> None:
+def _check_outputs(args: argparse.Namespace) -> None:
     if args.plot and args.plot.suffix[1:].lower() not in _PLOT_FORMATS:
         raise InputError(f"{args.plot}: a plot's name must end in .png, .svg or .pdf.")
-    for out in filter(None, (args.csv, args.plot)):
-        check_writable(out)
-        refuse_to_overwrite(out, inputs)
+    points = table_kind("a table of scaling points", "kind", "workers", "limit")
+    check_outputs([(args.csv, points), (args.plot, PLOT)])
 
 
 def _print_measured(scaling: Scaling) -> None:

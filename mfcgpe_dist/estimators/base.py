@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.files import EXPORTS, write_atomically
 from mfcgpe_dist.gp.grammar import Grammar
 from mfcgpe_dist.model.ensemble import Ensemble, Judgement, evolved_features
 from mfcgpe_dist.model.file import save_model
@@ -89,7 +89,7 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         """Write a standalone predictor, `to` "python" or "c", or the formulas, `to` "latex"."""
         from mfcgpe_dist.export.exporting import export_model
 
-        write_atomically(Path(path), export_model(self._standalone_model(), to))
+        write_atomically(Path(path), export_model(self._standalone_model(), to), EXPORTS[to])
 
     @property
     def formulas_(self) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.files import MODEL, write_atomically
 from mfcgpe_dist.model.checks import check_model
 from mfcgpe_dist.model.model import Model
 
@@ -29,7 +29,7 @@ def save_model(model: Model, path: Path) -> None:
     content = msgspec.json.encode(_Envelope(FORMAT, VERSION, _checksum(model), body))
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: the model is over {MAX_BYTES >> 20} MB. Train on fewer windows.")
-    write_atomically(path, content + b"\n")
+    write_atomically(path, content + b"\n", MODEL)
 
 
 def read_model(path: Path) -> Model:

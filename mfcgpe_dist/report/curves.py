@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mfcgpe_dist.evaluation.sweeps import AXES, Sweep
+from mfcgpe_dist.files import PLOT_CREATOR
 
 _OURS = {"robust": "#111111", "paper": "#1f5fbf"}
 _MARKERS = "os^vDP"
@@ -25,7 +26,7 @@ def draw_curves(sweeps: list[Sweep], kind: str) -> bytes:
     figure.legend(*legend, loc="outside right upper", frameon=False, fontsize=8)
     content = io.BytesIO()
     with rc_context({"svg.hashsalt": "mfcgpe", "pdf.fonttype": 42}):
-        figure.savefig(content, format=kind, dpi=200, metadata=_UNDATED[kind])
+        figure.savefig(content, format=kind, dpi=200, metadata=_UNDATED[kind] | PLOT_CREATOR)
     return content.getvalue()
 
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mfcgpe_dist.evaluation.scaling import PHASES, Point, Scaling
+from mfcgpe_dist.files import PLOT_CREATOR
 
 _BLUE, _ORANGE, _GREY = "#0072B2", "#D55E00", "#999999"
 _PHASE_COLOURS = ("#009E73", _BLUE, "#CC79A7", "#E69F00")
@@ -19,7 +20,7 @@ def scaling_plot(scaling: Scaling, file_format: str) -> bytes:
     _draw_phases(phases, [scaling.baseline, *scaling.points])
     figure.suptitle(f"{scaling.mode.capitalize()} scaling, measured on {scaling.cores} cores")
     content = io.BytesIO()
-    figure.savefig(content, format=file_format, dpi=150)
+    figure.savefig(content, format=file_format, dpi=150, metadata=PLOT_CREATOR)
     return content.getvalue()
 
 

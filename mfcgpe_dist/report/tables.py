@@ -6,6 +6,7 @@ from collections.abc import Callable
 from mfcgpe_dist.evaluation.comparison import Comparison, Standing
 from mfcgpe_dist.evaluation.sweeps import Sweep
 from mfcgpe_dist.export.literals import latex_text
+from mfcgpe_dist.files import Kind, table_kind
 from mfcgpe_dist.spreadsheet import csv_bytes
 
 HEADERS = ("method", "max %", "mean %", "s.d.", "seconds", "p (Holm)", "what it is")
@@ -97,4 +98,9 @@ WRITERS: dict[str, Callable[[Comparison], bytes]] = {
     ".csv": as_csv,
     ".md": as_markdown,
     ".tex": as_latex,
+}
+KINDS = {
+    ".csv": table_kind("a comparison's table", "name", "max", "mean", "std", "p_value"),
+    ".md": Kind("a comparison's table", rb"\A\| method \|.* p \(Holm\) "),
+    ".tex": Kind("a comparison's table", rb"\A\\begin\{table\}\s+\\providecommand\{\\glyph\}"),
 }

@@ -71,10 +71,10 @@ def two_broken_files(folder):
 )
 def test_bad_input_gets_status_2_and_keeps_the_old_model(mfcgpe, folder, damage, fs, causes):
     damage(folder)
-    (out := folder.parent / "model.json").write_text("the old model")
+    (out := folder.parent / "model.json").write_text(old := '{"format":"mfcgpe-model"}')
     outcome = mfcgpe("fit", folder, "--window", 2048, "--out", out, *(["--fs", fs] if fs else []))
     assert outcome.status == 2 and all(cause in outcome.err for cause in causes)
-    assert out.read_text() == "the old model"
+    assert out.read_text() == old
 
 
 def test_an_input_is_never_overwritten(mfcgpe, folder, model):

@@ -21,7 +21,6 @@ def saved(estimator, tmp_path):
 @pytest.mark.parametrize("to", ["python", "c", "latex"])
 def test_the_command_and_the_estimator_write_the_same_file(estimator, saved, to, capsys):
     out, own = saved.with_name("out"), saved.with_name("own")
-    out.write_text("an earlier export")
     assert main(["export", str(saved), "--to", to, "--out", str(out), "--json"]) == 0
     estimator.export(own, to)
     assert out.read_bytes() == own.read_bytes()
