@@ -11,6 +11,7 @@ from mfcgpe_dist.errors import InputError
 
 DEFAULT_PRESET = "robust"
 MAX_NODES = 255
+MAX_TREES = 100_000_000  # of one view; a search also checks them against its machine's memory
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -31,11 +32,13 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     migration_interval: Count = 10
     migrants: CountOrZero = 2
     replacement: Literal["worst", "random"] = "worst"
+    max_evaluations: Annotated[int, Meta(ge=1, le=2**63 - 1)] | None = None
     time_limit: Annotated[float, Meta(gt=0)] | None = None
     stall: Count | None = None
     crossover: Share = 0.8
     mutation: Share = 0.19
     elitism: Share = 0.01
+    selection: Literal["tournament", "lexicase", "nsga2"] = "tournament"
     tournament: Count = 7
     min_initial_depth: Depth = 2
     max_initial_depth: Depth = 6
@@ -56,6 +59,8 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
             raise ValueError("crossover and mutation must add up to at most 1")
         if self.min_initial_depth > self.max_initial_depth:
             raise ValueError("min_initial_depth must not exceed max_initial_depth")
+        if self.islands * self.population > MAX_TREES:
+            raise ValueError(f"islands times population must not exceed {MAX_TREES:,} trees")
         if self.constants and self.constants[0] > self.constants[1]:
             raise ValueError("constants must be a range, with the lower end first")
 

@@ -51,7 +51,7 @@ class ScorerActor(_Actor):
         results = []
         for view, trees in pickle.loads(pieces):
             started = perf_counter()
-            scores = self._problem.views[view].objective.score(trees)
+            scores = self._problem.score(view, trees)
             results.append((scores, perf_counter() - started))
         return pickle.dumps(results)
 

@@ -54,7 +54,7 @@ def parallel_map(
     store = None
     if execution.checkpoint and identity is not None:
         store = Store(Path(execution.checkpoint) / FILE_NAME, identity)
-    done = (store and store.load(dict[int, bytes])) or {}
+    done = store.load_runs() if store else {}
     pending = {position: job for position, job in enumerate(jobs) if position not in done}
     resumed = len(jobs) - len(pending)
 

@@ -108,7 +108,7 @@ class _AutoBackend:
         if 0 < self._seconds_spent < _LEAST_EVIDENCE_SECONDS:
             return False
         settings, work = self._problem.settings, self._generation(_SAMPLE_DOUBT)
-        ahead: float = settings.generations - island.generation
+        ahead: float = self._problem.generations - island.generation
         if settings.stall:  # it may end any time: expect it to last as long again
             ahead = min(ahead, settings.stall + island.generation)
         time_left = (settings.time_limit or math.inf) - self._seconds_spent

@@ -71,6 +71,11 @@ def _held_out_distances(
 
 
 @kernel
+def _squashed(margin: float) -> float:
+    return 1.0 / (1.0 + math.exp(-5.0 * margin))
+
+
+@kernel
 def score_trees(
     codes: np.ndarray,
     lengths: Ints,
@@ -83,8 +88,12 @@ def score_trees(
     pairing: tuple,
     sieve: tuple | None,
     scores: Floats,
+    cases: Matrix,
 ) -> None:
-    """`tags` holds each padded sample's class and fold; `weights` its share of the accuracy."""
+    """`tags` holds each padded sample's class and fold; `weights` its share of the accuracy.
+
+    `cases`, unless it has no rows, gets the same measure for each sample alone.
+    """
     work, stack, points, all_repeats, extremes, distances, votes = space
     samples = len(classes)
     for row in range(len(lengths)):
@@ -100,6 +109,11 @@ def score_trees(
         margin = accuracy = features = 0.0
         for i in range(samples):
             margin += distances[i]
+        for times in repeats:
+            features += times
+        spread = math.sqrt(max(features, 1.0))
+        for i in range(samples if len(cases) else 0):
+            cases[row, i] = _squashed(distances[i] / spread) / 2.0
         for i in range(samples):
             kin, stranger = extremes[HELD_OUT_KIN, i], extremes[HELD_OUT_STRANGER, i]
             right = kin < stranger
@@ -107,7 +121,6 @@ def score_trees(
                 _held_out_distances(points, repeats, tags, i, distances)
                 right = majority_class(distances, classes, k, votes) == classes[i]
             accuracy += weights[i] * right
-        for times in repeats:
-            features += times
-        margin /= samples * math.sqrt(max(features, 1.0))
-        scores[row] = (accuracy + 1.0 / (1.0 + math.exp(-5.0 * margin))) / 2.0
+            if len(cases):
+                cases[row, i] += right / 2.0
+        scores[row] = (accuracy + _squashed(margin / (samples * spread))) / 2.0

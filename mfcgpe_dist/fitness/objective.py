@@ -13,6 +13,7 @@ class Objective(Protocol):
     """One view's training data and its way of scoring. It pickles, so that workers can hold it.
 
     A tree's score must depend on that tree alone, never on its batch or on earlier calls.
+    Lexicase selection also needs `case_scores(trees)`: a row for each tree, a column for each case.
     """
 
     @property

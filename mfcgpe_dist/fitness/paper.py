@@ -7,6 +7,7 @@ import numpy as np
 from mfcgpe_dist.compiled import Floats, Ints, Matrix
 from mfcgpe_dist.fitness.extremes import EXTREMES
 from mfcgpe_dist.fitness.kernel import FEW_TILES, score_trees, tiles_to_visit
+from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.sieve import sieve_space
 from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.trees import Trees
@@ -28,6 +29,14 @@ class PaperFitness:
         self._k = k
 
     def score(self, trees: Trees) -> Floats:
+        return self._run(trees, np.empty((0, 0)))
+
+    def case_scores(self, trees: Trees) -> Matrix:
+        cases = np.full((len(trees.lengths), self.rows), WORST)
+        self._run(trees, cases)
+        return cases
+
+    def _run(self, trees: Trees, cases: Matrix) -> Floats:
         inputs, width = self._columns.shape
         nodes = trees.codes.shape[1]
         features = nodes // 2 + 1
@@ -53,7 +62,18 @@ class PaperFitness:
         pairing = (kin, np.empty(len(kin), np.int64))
         sieve = sieve_space(features, len(kin)) if len(kin) > FEW_TILES else None
         score_trees(
-            codes, lengths, inputs, classes, tags, weights, self._k, space, pairing, sieve, scores
+            codes,
+            lengths,
+            inputs,
+            classes,
+            tags,
+            weights,
+            self._k,
+            space,
+            pairing,
+            sieve,
+            scores,
+            cases,
         )
         return scores
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Ints, kernel
-from mfcgpe_dist.gp.rng import below, uniform
+from mfcgpe_dist.compiled import Ints, kernel
+from mfcgpe_dist.gp.rng import uniform
+from mfcgpe_dist.gp.selection import tournament
 from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.gp.variation import Rules, copy_nodes, half_and_half, vary
 from mfcgpe_dist.settings import MAX_NODES
@@ -15,14 +16,9 @@ _SCRATCH = 2 * MAX_NODES + 8
 
 class Rates(NamedTuple):
     elites: int
-    tournament: int
+    tournament: int  # its size; 0 where the parents have been chosen already
     crossover: float  # shares of the children that are not elites; the rest are plain copies
     mutation: float
-
-
-def ranking(lengths: Ints, fitness: Floats) -> Ints:
-    """Rows from the best to the worst. Of two equally fit trees the smaller wins."""
-    return np.lexsort((lengths, -fitness))
 
 
 def first_generation(size: int, rules: Rules, rng: Ints) -> Trees:
@@ -32,13 +28,13 @@ def first_generation(size: int, rules: Rules, rng: Ints) -> Trees:
 
 
 def next_generation(
-    parents: Trees, fitness: Floats, rules: Rules, rates: Rates, rng: Ints
+    parents: Trees, order: Ints, rules: Rules, rates: Rates, rng: Ints, chosen: Ints | None = None
 ) -> Trees:
+    """`order` ranks the parents. Without tournaments, `chosen` holds two rows for each child."""
     # The spare last row is where mutation grows its subtrees.
-    codes, lengths = Trees.empty(len(fitness) + 1, rules.max_nodes)
-    order = ranking(parents.lengths, fitness)
-    scratch = np.zeros(_SCRATCH, np.int64)
-    _breed(codes, lengths, *parents, order, _plain(rules), tuple(rates), scratch, rng)
+    codes, lengths = Trees.empty(len(order) + 1, rules.max_nodes)
+    pool, scratch = order if chosen is None else chosen, np.zeros(_SCRATCH, np.int64)
+    _breed(codes, lengths, *parents, order, pool, _plain(rules), tuple(rates), scratch, rng)
     return Trees(codes[:-1], lengths[:-1])
 
 
@@ -54,11 +50,8 @@ def _seed(codes: np.ndarray, lengths: Ints, plain: tuple, scratch: Ints, rng: In
 
 
 @kernel
-def _tournament(order: Ints, size: int, rng: Ints) -> int:
-    best_rank = len(order)
-    for _ in range(size):
-        best_rank = min(best_rank, below(rng, len(order)))
-    return order[best_rank]
+def _parent(pool: Ints, turn: int, rates: Rates, rng: Ints) -> int:
+    return tournament(pool, rates.tournament, rng) if rates.tournament else pool[turn]
 
 
 @kernel
@@ -68,6 +61,7 @@ def _breed(
     parents: np.ndarray,
     parent_lengths: Ints,
     order: Ints,
+    pool: Ints,
     plain_rules: tuple,
     plain_rates: tuple,
     scratch: Ints,
@@ -76,13 +70,13 @@ def _breed(
     rules, rates = Rules(*plain_rules), Rates(*plain_rates)
     for row in range(len(order)):
         elite = row < rates.elites
-        mother = order[row] if elite else _tournament(order, rates.tournament, rng)
+        mother = order[row] if elite else _parent(pool, 2 * row, rates, rng)
         parent = parents[mother, : parent_lengths[mother]]
         draw = uniform(rng)
         if elite or draw >= rates.crossover + rates.mutation:
             lengths[row] = copy_nodes(parent, 0, len(parent), codes[row], 0)
             continue
         mutating = draw >= rates.crossover
-        father = _tournament(order, rates.tournament, rng)
+        father = _parent(pool, 2 * row + 1, rates, rng)
         donor = codes[len(order)] if mutating else parents[father, : parent_lengths[father]]
         lengths[row] = vary(codes[row], parent, donor, mutating, rules, scratch, rng)

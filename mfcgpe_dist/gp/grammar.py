@@ -1,5 +1,6 @@
 """A view's strongly typed grammar as a DEAP primitive set, and its trees as DEAP's."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 
@@ -7,16 +8,18 @@ import numpy as np
 from deap import gp
 
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.gp.own_primitives import NO_PRIMITIVES, OwnPrimitives
 from mfcgpe_dist.gp.primitives import (
     ALWAYS_USED,
     CODES,
     EXTRA_OPERATORS,
+    FC2,
     FEATURE,
     PRIMITIVES,
     VECTOR,
     constant_code,
 )
-from mfcgpe_dist.gp.trees import Token, to_tokens
+from mfcgpe_dist.gp.trees import Token, from_tokens, parse, to_tokens
 from mfcgpe_dist.gp.variation import BLANK, Rules
 from mfcgpe_dist.settings import SearchSettings
 
@@ -39,7 +42,9 @@ _TYPES = {FEATURE: Feature, VECTOR: Vector}
 class Grammar:
     """`primitives` works with `deap.gp.compile`, which takes one argument for each input."""
 
-    def __init__(self, inputs: int, settings: SearchSettings) -> None:
+    def __init__(
+        self, inputs: int, settings: SearchSettings, own: OwnPrimitives = NO_PRIMITIVES
+    ) -> None:
         for name in set(settings.extra_operators) - set(EXTRA_OPERATORS):
             raise InputError(
                 f"Bad search setting: extra_operators cannot hold {name!r}. "
@@ -48,14 +53,18 @@ class Grammar:
         self._settings = settings
         self._root = FEATURE if settings.single_feature else VECTOR
         self.primitives = gp.PrimitiveSetTyped("view", [Feature] * inputs, _TYPES[self._root], "x")
-        for code, row in PRIMITIVES.items():
-            if code in ALWAYS_USED or row.name in settings.extra_operators:
-                types = [_TYPES[kind] for kind in row.inputs]
-                self.primitives.addPrimitive(row.function, types, _TYPES[row.output], row.name)
+        self._own = own
+        built_in = [*ALWAYS_USED, *(CODES[name] for name in settings.extra_operators)]
+        rows = {code: PRIMITIVES[code] for code in built_in}
+        rows |= {member.code: member.row for member in own.members}
+        self._codes = {row.name: code for code, row in rows.items()}
+        for row in rows.values():
+            types = [_TYPES[kind] for kind in row.inputs]
+            self.primitives.addPrimitive(row.function, types, _TYPES[row.output], row.name)
 
     def rules(self) -> Rules:
         """The primitive set and the limits, in the form that the compiled breeding reads."""
-        used = [CODES[node.name] for node in self.primitives.primitives[Feature]]
+        used = sorted(self._codes[node.name] for node in self.primitives.primitives[Feature])
         fixed = list(PRIMITIVES)[:_FIXED_TICKETS]
         tickets = [code if code in used else BLANK for code in fixed]
         return Rules(
@@ -70,7 +79,33 @@ class Grammar:
         )
 
     def tree(self, codes: Iterable[int]) -> gp.PrimitiveTree:
-        return gp.PrimitiveTree(map(self._node, to_tokens(codes)))
+        with self._own.in_use():
+            return gp.PrimitiveTree(map(self._node, to_tokens(codes)))
+
+    def codes(self, tree: gp.PrimitiveTree | str) -> tuple[int, ...]:
+        """Of a DEAP tree or its text, which is never run. ValueError if it breaks the rules."""
+        words = re.findall(r"[^\s(),]+", str(tree))
+        with self._own.in_use():
+            codes = from_tokens(map(self._token, words), len(self.primitives.arguments))
+            output = parse(codes).output
+        if output == VECTOR != self._root:
+            raise ValueError(f"{tree} builds several features, and single_feature is set")
+        if output != self._root:  # twice the same feature gives the same neighbours as once
+            codes = [FC2, *codes, *codes]
+        if len(codes) > self._settings.max_nodes:
+            raise ValueError(f"it has {len(codes)} nodes, over max_nodes")
+        if self.tree(codes).height > self._settings.max_depth:
+            raise ValueError(f"{tree} is deeper than max_depth")
+        return tuple(codes)
+
+    def _token(self, word: str) -> Token:
+        if word in self._codes:
+            return word
+        if argument := re.fullmatch(r"(?:x|ARG)(\d+)", word):
+            return int(argument[1])
+        if re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", word):
+            return float(word)
+        raise ValueError(f"{word!r} is no input, such as x0, and no primitive of this search")
 
     def _node(self, token: Token) -> gp.Primitive | gp.Terminal:
         if isinstance(token, float):

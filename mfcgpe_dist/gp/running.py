@@ -1,11 +1,19 @@
 """Running a tree: a stack machine over whole columns."""
 
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
 import numpy as np
+from numba.extending import overload
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
+from mfcgpe_dist.gp.own_calls import call_own
 from mfcgpe_dist.gp.primitives import (
     ADD,
     BLOCK_SIZE,
+    BUILT_IN_A_BLOCK,
     DIV,
     FIRST_INPUT,
     MUL,
@@ -41,6 +49,20 @@ def _fill(out: Floats, value: float) -> None:
         out[i] = value
 
 
+def _compiled_as_own_call(exported: Any) -> Callable:
+    stand_in = wraps(exported.__wrapped__)(lambda *arguments: None)
+    options: Any = {"_nrt": False}
+    overload(stand_in, options, strict=False)(lambda *arguments: call_own)
+    return stand_in
+
+
+@_compiled_as_own_call
+@portable
+def _apply_own(code: int, work: Matrix, arguments: Ints, out: Floats) -> None:
+    """An export holds no primitive of a user's own."""
+    _fill(out, math.nan)
+
+
 @portable
 def run_tree(tree: Ints, work: Matrix, inputs: int, stack: Ints) -> int:
     """Construct a tree's features, and return how many there are.
@@ -57,10 +79,13 @@ def run_tree(tree: Ints, work: Matrix, inputs: int, stack: Ints) -> int:
             stack[top] = code - FIRST_INPUT
             top += 1
         elif code >= BLOCK_SIZE:
-            first = stack[top - 1]
-            top -= code // BLOCK_SIZE - 1
-            _apply_rows(code, work[first], work[stack[top - 1]], work[free])
-            stack[top - 1] = free
+            last = top - code // BLOCK_SIZE
+            if code % BLOCK_SIZE < BUILT_IN_A_BLOCK:
+                _apply_rows(code, work[stack[top - 1]], work[stack[last]], work[free])
+            else:
+                _apply_own(code, work, stack[last:top], work[free])
+            top = last + 1
+            stack[last] = free
             free += 1
         elif code < 0:
             _fill(work[free], constant_value(code))

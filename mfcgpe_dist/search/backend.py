@@ -66,22 +66,22 @@ def warm_breeding() -> None:
 
 
 def warm_scoring(problem: Problem) -> None:
-    for view in problem.views:
-        view.objective.score(first_generation(2, view.rules, rng_for(0)))
+    for number, view in enumerate(problem.views):
+        problem.score(number, first_generation(2, view.rules, rng_for(0)))
 
 
 def batch_seconds(problem: Problem) -> float:
     """Roughly how long an island's generation takes to score, once the kernels are warm."""
     total = 0.0
-    for view in problem.views:
+    for number, view in enumerate(problem.views):
         trees = first_generation(_SAMPLE, view.rules, rng_for(1))
-        total += min(_time_scoring(view, trees) for _ in range(2))
+        total += min(_time_scoring(problem, number, trees) for _ in range(2))
     return total / len(problem.views) * problem.settings.population / _SAMPLE
 
 
-def _time_scoring(view: ViewProblem, trees: Trees) -> float:
+def _time_scoring(problem: Problem, view: int, trees: Trees) -> float:
     started = perf_counter()
-    view.objective.score(trees)
+    problem.score(view, trees)
     return perf_counter() - started
 
 

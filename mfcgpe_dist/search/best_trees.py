@@ -6,8 +6,8 @@ import numpy as np
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.gp.breeding import ranking
 from mfcgpe_dist.gp.pruning import simpler_trees
+from mfcgpe_dist.gp.selection import ranking
 from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.problem import Problem
@@ -47,7 +47,9 @@ def simplifications(
         known = sorted((c for c in candidates if c.lost in costs), key=lambda c: costs[c.lost])
         tried = [c for c in candidates if c.lost not in costs] + known[:_RETRIED]
         trees = Trees.of([cut.tree for cut in tried])
-        fitness = problem.fitness(problem.views[view].objective.score(trees), trees.lengths)
+        with problem.own.in_use():
+            scores = problem.views[view].objective.score(trees)
+        fitness = problem.fitness(scores, trees.lengths)
         best = ranking(trees.lengths, fitness)[0]
         for row in np.argsort(fitness, kind="stable"):
             costs[tried[row].lost] = float(fitness[best]) - float(fitness[row])

@@ -1,24 +1,33 @@
 """A search's state in a checkpoint, and back."""
 
 import hashlib
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
+from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.gp.primitives import FIRST_INPUT, PRIMITIVES
+from mfcgpe_dist.gp.primitives import FIRST_INPUT
+from mfcgpe_dist.gp.pruning import simpler_trees
+from mfcgpe_dist.gp.selection import ranking
 from mfcgpe_dist.gp.trees import Trees, parse
 from mfcgpe_dist.gp.variation import Rules
+from mfcgpe_dist.search import format_1
 from mfcgpe_dist.search.history import RECORD
+from mfcgpe_dist.search.host import Host
 from mfcgpe_dist.search.island import Island, State
 from mfcgpe_dist.search.problem import Problem
 from mfcgpe_dist.search.store import Store
+from mfcgpe_dist.settings import SearchSettings
 
 FILE_NAME = "search.checkpoint"
-# These say only where a search ends, so a later run may change them and go on.
-_FREE_SETTINGS = ("generations", "time_limit")
+_VIEWS = "the list of views"
+# These say only where a search ends or what is made of it, so a later run may change them.
+_FREE_SETTINGS = ("generations", "max_evaluations", "time_limit", "trees_per_view", "voters")
 
 
 class _Saved(msgspec.Struct):
@@ -39,17 +48,51 @@ class SearchCheckpoint(Store):
         saved = self.load(_Saved)
         if saved is None:
             return None
-        if self.format == 1:
-            saved.nodes = _renumbered(saved.nodes)
-        wanted = self._problem.settings.generations
-        if saved.generation > wanted:
-            raise self.refusal(
-                f"has reached generation {saved.generation}, but generations is now {wanted}"
-            )
         try:
-            return _unpack(saved, self._problem)
-        except ValueError as error:
+            with self._problem.own.in_use():
+                if self.old_identity:
+                    saved.nodes = format_1.renumbered(saved.nodes)
+                    if format_1.superseded(self.old_identity):
+                        return self._carried_over(saved, self.old_identity)
+                state = _unpack(saved, self._problem)
+        except InputError:
+            raise
+        except (ValueError, KeyError) as error:
             raise self.refusal(f"is damaged ({error})") from error
+        wanted = self._problem.generations
+        if state.generation > wanted:
+            raise self.refusal(
+                f"has reached generation {state.generation}, and the settings now end at {wanted}"
+            )
+        return state
+
+    def _carried_over(self, saved: _Saved, identity: dict[str, str]) -> State:
+        """Each view takes the old trees of its name, and fills up with random ones.
+
+        The old fitness says nothing of today's, so the history begins here.
+        """
+        problem, names = self._problem, identity[_VIEWS].split(", ")
+        if not {view.name for view in problem.views} & set(names):
+            raise self.refusal(f"is from another job: its views were {identity[_VIEWS]}")
+        lengths = np.frombuffer(saved.lengths, np.int64)
+        trees = np.split(np.frombuffer(saved.nodes, np.int16), lengths.cumsum()[:-1])
+        rows = np.arange(len(lengths)).reshape(len(names), -1)
+        fitness = np.frombuffer(saved.fitness, np.float64).reshape(len(lengths))
+        views = []
+        for view in problem.views:
+            own = rows[names.index(view.name)] if view.name in names else rows[0, :0]
+            best_first = [trees[row] for row in own[ranking(lengths[own], fitness[own])]]
+            if any(tree.max(initial=0) >= FIRST_INPUT + view.rules.inputs for tree in best_first):
+                raise self.refusal(f"is from another job: {view.name!r} had more inputs")
+            views.append(replace(view, initial=_dealt(best_first, view.rules, problem.settings)))
+        host = Host(replace(problem, views=tuple(views)))
+        islands, records = host.advance(State.empty(problem).islands, 0)
+        records["generation"] = saved.generation
+        earlier = int(np.frombuffer(saved.history, RECORD)["evaluations"].sum())
+        records["evaluations"] += earlier // len(records)
+        records["evaluations"][0] += earlier % len(records)
+        islands = [replace(island, generation=saved.generation) for island in islands]
+        return State(islands, (records,), saved.seconds)
 
     def keep(self, state: State) -> None:
         self.offer(lambda: _pack(state))
@@ -57,19 +100,35 @@ class SearchCheckpoint(Store):
 
 def _identity(problem: Problem) -> dict[str, str]:
     settings = msgspec.structs.asdict(problem.settings)
-    digests = " ".join(view.objective.digest() for view in problem.views)
+    with problem.own.in_use():
+        digests = " ".join(view.objective.digest() for view in problem.views)
+    initial = [view.initial for view in problem.views]
     return {
         **{name: str(value) for name, value in settings.items() if name not in _FREE_SETTINGS},
-        "the list of views": ", ".join(view.name for view in problem.views),
-        "the hash of the training data and fitness": hashlib.sha256(digests.encode()).hexdigest(),
+        "your primitives": problem.own.digest() or "none",
+        "the initial trees": _hash(repr(initial)) if any(initial) else "none",
+        _VIEWS: ", ".join(view.name for view in problem.views),
+        "the hash of the training data and fitness": _hash(digests),
     }
 
 
-def _renumbered(nodes: bytes) -> bytes:
-    """Format 1 numbered twelve primitives in the table's order, and then the inputs."""
-    old = np.frombuffer(nodes, np.int16)
-    operators = np.array(list(PRIMITIVES))[old.clip(0, 11)]
-    return np.where(old < 12, operators, old - 12 + FIRST_INPUT).astype(np.int16).tobytes()
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _dealt(
+    best_first: list[np.ndarray], rules: Rules, settings: SearchSettings
+) -> tuple[tuple[int, ...], ...]:
+    """As many trees as there is room for, in an order that gives each island some of the best."""
+    kept = []
+    for codes in best_first[: settings.islands * settings.population]:
+        tree = codes.tolist()
+        if parse(tree).output != rules.root:
+            raise ValueError("a tree has the wrong type")
+        while len(tree) > rules.max_nodes:
+            tree = max((cut.tree for cut in simpler_trees(tree)), key=len)
+        kept.append(tuple(tree))
+    return tuple(chain(*(kept[island :: settings.islands] for island in range(settings.islands))))
 
 
 def _in_use(trees: Trees) -> np.ndarray:
@@ -92,10 +151,10 @@ def _unpack(saved: _Saved, problem: Problem) -> State:
     lengths = np.frombuffer(saved.lengths, np.int64).reshape(shape)
     fitness = np.frombuffer(saved.fitness, np.float64).reshape(shape).copy()
     nodes = np.split(np.frombuffer(saved.nodes, np.int16), lengths.sum(axis=1).cumsum()[:-1])
-    history = np.frombuffer(saved.history, RECORD).reshape((saved.generation + 1) * len(empty))
+    history = np.frombuffer(saved.history, RECORD)
     if not (0 <= saved.seconds < np.inf and _plausible(fitness)):
         raise ValueError("it holds impossible numbers")
-    _check_history(history, empty)
+    _check_history(history, empty, saved.generation)
     islands = []
     for row, island in enumerate(empty):
         rules = problem.views[island.view].rules
@@ -103,7 +162,9 @@ def _unpack(saved: _Saved, problem: Problem) -> State:
         trees.lengths[:] = lengths[row]
         trees.codes[_in_use(trees)] = nodes[row]
         _check_trees(trees, rules)
-        islands.append(Island(island.view, island.index, saved.generation, trees, fitness[row]))
+        cases = problem.score(island.view, trees)[:, 1:] if problem.needs_cases else None
+        identity = (island.view, island.index, saved.generation)
+        islands.append(Island(*identity, trees, fitness[row], cases))
     return State(islands, (history,), saved.seconds)
 
 
@@ -111,14 +172,16 @@ def _plausible(numbers: np.ndarray) -> bool:
     return bool(((np.abs(numbers) < 1e300) | (numbers == WORST)).all())
 
 
-def _check_history(history: np.ndarray, islands: list[Island]) -> None:
+def _check_history(history: np.ndarray, islands: list[Island], last: int) -> None:
     table = history.reshape(-1, len(islands))
     expected = {
         "view": [island.view for island in islands],
         "island": [island.index for island in islands],
-        "generation": np.arange(len(table))[:, None],
+        "generation": np.arange(last + 1 - len(table), last + 1)[:, None],
     }
-    in_order = all((table[name] == values).all() for name, values in expected.items())
+    in_order = 0 < len(table) <= last + 1 and all(
+        (table[name] == values).all() for name, values in expected.items()
+    )
     if not (in_order and all(_plausible(history[name]) for name in RECORD.names or ())):
         raise ValueError("its history is not a search's")
 

@@ -12,6 +12,7 @@ from mfcgpe_dist.fitness.cache import Lookup, ScoreCache
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.gp.breeding import first_generation, next_generation
 from mfcgpe_dist.gp.rng import rng_for
+from mfcgpe_dist.gp.selection import lexicase
 from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.search.history import RECORD
 from mfcgpe_dist.search.island import EMPTY, Island
@@ -33,7 +34,7 @@ class InPlace:
     """Scores in the host's own process."""
 
     def __init__(self, problem: Problem) -> None:
-        self._objectives = [view.objective for view in problem.views]
+        self._problem = problem
         self._queue: deque[tuple[Any, int, Trees]] = deque()
 
     def submit(self, ticket: Any, view: int, trees: Trees, later: int) -> None:
@@ -42,7 +43,7 @@ class InPlace:
     def collect(self) -> tuple[Any, Floats, float]:
         ticket, view, trees = self._queue.popleft()
         started = perf_counter()
-        scores = self._objectives[view].score(trees)
+        scores = self._problem.score(view, trees)
         return ticket, scores, perf_counter() - started
 
 
@@ -80,29 +81,51 @@ class Host:
 
     def _breed(self, position: int, island: Island, until: int, scoring: Scoring) -> None:
         started = perf_counter()
-        settings, rules = self._problem.settings, self._problem.views[island.view].rules
-        rng = rng_for(settings.seed, island.view, island.index, island.generation + 1)
-        if island.generation == EMPTY:
-            trees = first_generation(settings.population, rules, rng)
-        else:
-            trees = next_generation(island.trees, island.fitness, rules, self._rates, rng)
+        keys = (self._problem.settings.seed, island.view, island.index, island.generation + 1)
+        breed = self._first_trees if island.generation == EMPTY else self._next_trees
+        trees = breed(island, rng_for(*keys))
         lookup = self._caches[island.view].look_up(trees)
         unknown = trees.take(lookup.missing)
         offspring = (position, trees, lookup, perf_counter() - started)
         scoring.submit(offspring, island.view, unknown, until - island.generation - 1)
 
+    def _first_trees(self, island: Island, rng: Ints) -> Trees:
+        settings, view = self._problem.settings, self._problem.views[island.view]
+        trees = first_generation(settings.population, view.rules, rng)
+        if not view.initial:
+            return trees
+        share = np.array_split(np.arange(len(view.initial)), settings.islands)[island.index]
+        given = Trees.of([view.initial[number] for number in share], view.rules.max_nodes)
+        trees.codes[: len(share)], trees.lengths[: len(share)] = given
+        return trees
+
+    def _next_trees(self, island: Island, rng: Ints) -> Trees:
+        order = island.ranking(self._problem.settings.selection)
+        chosen = None if island.cases is None else lexicase(island.cases, 2 * len(order), rng)
+        rules = self._problem.views[island.view].rules
+        return next_generation(island.trees, order, rules, self._rates, rng, chosen)
+
     def _succeed(
         self, parent: Island, offspring: Offspring, fresh: Floats, scoring_seconds: float
     ) -> tuple[Island, tuple]:
         _, trees, lookup, breeding_seconds = offspring
-        scores = self._caches[parent.view].complete(lookup, fresh)
-        fitness = self._problem.fitness(scores, trees.lengths)
-        identity = (parent.view, parent.index, parent.generation + 1)
-        size = len(fitness)
-        counts = (lookup.distinct / size, 0, size, size - len(fresh))
+        if self._problem.needs_cases:  # the cache has no room for cases, so it stays empty
+            table = fresh[lookup.missing.searchsorted(lookup.twins)]
+            scores, cases = table[:, 0], table[:, 1:]
+        else:
+            scores, cases = self._caches[parent.view].complete(lookup, fresh), None
+        identity, size = (parent.view, parent.index, parent.generation + 1), len(scores)
+        island = Island(*identity, trees, self._problem.fitness(scores, trees.lengths), cases)
+        distinct = lookup.distinct
+        if self._problem.settings.selection == "nsga2" and parent.generation != EMPTY:
+            # Offspring come first and so win ties, which lets a tree drift where fitness is flat.
+            both = island.joined(parent)
+            island = both.take(both.ranking("nsga2")[:size])
+            distinct = self._caches[parent.view].look_up(island.trees).distinct
+        counts = (distinct / size, 0, size, size - len(fresh))
         seconds = (breeding_seconds, scoring_seconds, 0.0)
-        record = (*identity, *_summary(fitness, trees.lengths), *counts, *seconds)
-        return Island(*identity, trees, fitness), record
+        summary = _summary(island.fitness, island.trees.lengths)
+        return island, (*identity, *summary, *counts, *seconds)
 
 
 @kernel

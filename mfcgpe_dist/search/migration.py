@@ -1,13 +1,10 @@
 """Copying good trees between the islands of a view. Trees never cross views."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Ints
-from mfcgpe_dist.gp.breeding import ranking
-from mfcgpe_dist.gp.trees import Trees
+from mfcgpe_dist.compiled import Ints
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.settings import SearchSettings
 
@@ -71,29 +68,21 @@ def _migrate_view(islands: Sequence[Island], settings: SearchSettings) -> list[I
     count = migrant_count(settings)
     sources_of, leavers_of = TOPOLOGIES[settings.topology], REPLACEMENTS[settings.replacement]
     rng = np.random.default_rng([settings.seed, islands[0].view, islands[0].generation])
-    rankings = [island.ranking() for island in islands]
-    offers, fitness = _offers(islands, [rows[:count] for rows in rankings])
-    best_first = ranking(offers.lengths, fitness)
+    first, *others = (island.take(island.ranking()[:count]) for island in islands)
+    offers = first.joined(*others)
+    best_first = offers.ranking()
     places = best_first.argsort().reshape(len(islands), count)
     settled = []
-    for island, rows in zip(islands, rankings, strict=True):
+    for island in islands:
         heard = places[sources_of(island.index, len(islands), rng)]
         chosen = best_first[np.sort(heard, axis=None)[:count]]
-        leavers = leavers_of(rows, count, rng)
-        settled.append(_settle(island, leavers, offers.take(chosen), fitness[chosen]))
+        leavers = leavers_of(island.ranking(settings.selection), count, rng)
+        settled.append(_settle(island, leavers, offers.take(chosen)))
     return settled
 
 
-def _offers(islands: Sequence[Island], rows: Sequence[Ints]) -> tuple[Trees, Floats]:
-    parts = [
-        (*island.trees.take(best), island.fitness[best])
-        for island, best in zip(islands, rows, strict=True)
-    ]
-    codes, lengths, fitness = map(np.concatenate, zip(*parts, strict=True))
-    return Trees(codes, lengths), fitness
-
-
-def _settle(island: Island, rows: Ints, immigrants: Trees, their_fitness: Floats) -> Island:
-    codes, lengths, fitness = (array.copy() for array in (*island.trees, island.fitness))
-    codes[rows], lengths[rows], fitness[rows] = *immigrants, their_fitness
-    return replace(island, trees=Trees(codes, lengths), fitness=fitness)
+def _settle(island: Island, rows: Ints, immigrants: Island) -> Island:
+    columns = [column.copy() for column in island.columns()]
+    for column, theirs in zip(columns, immigrants.columns(), strict=True):
+        column[rows] = theirs
+    return island.with_columns(columns)

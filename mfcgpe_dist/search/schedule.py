@@ -18,6 +18,7 @@ _GROWTH = 5  # trees grow, so an early generation says little about the cost of 
 class Schedule:
     def __init__(self, problem: Problem, state: State) -> None:
         self._settings = problem.settings
+        self._last = problem.generations
         self._best = np.full(len(problem.views), -math.inf)
         self._improved_at = 0
         self._seconds_left = problem.settings.time_limit or math.inf
@@ -30,7 +31,7 @@ class Schedule:
         settings = self._settings
         if generation == EMPTY:
             return 0
-        stops = [settings.generations, generation + self._epoch]
+        stops = [self._last, generation + self._epoch]
         if migrant_count(settings):
             interval = settings.migration_interval
             stops.append((generation // interval + 1) * interval)

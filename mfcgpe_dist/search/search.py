@@ -22,7 +22,8 @@ class Progress:
 
 
 # Called in the driver once for each generation, in order; quick generations arrive in bursts.
-Callback = Callable[[Progress], None]
+# By returning True it ends the search at that generation.
+Callback = Callable[[Progress], object]
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,23 @@ def search(
     """Evolve every island, from `resumed` or from nothing. `keep` is handed each new state."""
     state = resumed or State.empty(problem)
     schedule = Schedule(problem, state)
-    clock = perf_counter() - backend.startup_seconds
-    while (until := schedule.next_stop(state.generation)) is not None:
-        islands, records = _epoch(problem, backend, state, until)
-        before, clock = clock, perf_counter() - backend.startup_seconds
-        state = State(islands, (*state.history, records), state.seconds + clock - before)
-        schedule.note(records, clock - before)
+    started = perf_counter() - backend.startup_seconds - state.seconds
+
+    def evolved(start: State, until: int) -> State:
+        islands, records = _epoch(problem, backend, start, until)
+        seconds = perf_counter() - backend.startup_seconds - started
+        state = State(islands, (*start.history, records), seconds)
         if keep:
             keep(state)
-        if callback:
-            _report(problem, records, callback)
+        return state
+
+    while (until := schedule.next_stop(state.generation)) is not None:
+        before, state = state, evolved(state, until)
+        schedule.note(state.history[-1], state.seconds - before.seconds)
+        if callback and (stop := _report(problem, state.history[-1], callback)) is not None:
+            # An epoch's length depends on the clock, so one that went too far is played again.
+            state = state if stop == until else evolved(before, stop)
+            break
     return SearchResult(
         state.islands,
         np.concatenate(state.history),
@@ -88,9 +96,13 @@ def _epoch(
     return islands, records
 
 
-def _report(problem: Problem, records: np.ndarray, callback: Callback) -> None:
+def _report(problem: Problem, records: np.ndarray, callback: Callback) -> int | None:
+    """Returns the generation at which the callback asked to stop, if it did."""
     names = [view.name for view in problem.views]
     bests = best_by_view(records, len(names), problem.settings.islands).tolist()
     for generation, best in enumerate(bests, int(records["generation"][0])):
         by_view = dict(zip(names, best, strict=True))
-        callback(Progress(generation, problem.settings.generations, by_view))
+        answer = callback(Progress(generation, problem.generations, by_view))
+        if answer is True or answer is np.True_:  # not a count that a `write` happens to return
+            return generation
+    return None

@@ -12,6 +12,7 @@ import msgspec
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import check_writable, write_atomically
+from mfcgpe_dist.search import format_1
 
 FORMAT = 2
 MIN_PAUSE_SECONDS = 2.0
@@ -35,7 +36,7 @@ class _Body(msgspec.Struct):
 class Store:
     def __init__(self, path: Path, identity: dict[str, str]) -> None:
         self.path = path
-        self.format = FORMAT  # of what was loaded
+        self.old_identity: dict[str, str] | None = None  # if a file of format 1 was loaded
         self._identity = identity
         self._unsaved: Callable[[], Any] | None = None
         self._due = perf_counter() + MIN_PAUSE_SECONDS
@@ -54,18 +55,32 @@ class Store:
             return None
         try:
             envelope = msgspec.msgpack.decode(self.path.read_bytes(), type=_Envelope)
-            self.format = envelope.format
-            if not 1 <= self.format <= FORMAT:
+            if not 1 <= envelope.format <= FORMAT:
                 raise self.refusal(f"has format {envelope.format}; this release reads 1-{FORMAT}")
             if hashlib.sha256(envelope.body).hexdigest() != envelope.sha256:
                 raise self.refusal("is damaged (its checksum is wrong)")
             body = msgspec.msgpack.decode(envelope.body, type=_Body)
+            if envelope.format == 1:
+                self.old_identity = body.identity
+                body.identity = format_1.identity_today(body.identity, self._identity)
             self._check_identity(body.identity)
             return msgspec.msgpack.decode(body.content, type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise self.refusal(f"is damaged ({error})") from error
         except OSError as error:
             raise self.refusal(f"cannot be read ({error.strerror})") from error
+
+    def load_runs(self) -> dict[int, bytes]:
+        """The results of independent runs, by position."""
+        runs = self.load(dict[int, bytes]) or {}
+        valid = format_1.valid_runs(self.old_identity, runs) if self.old_identity else runs
+        if stale := len(runs) - len(valid):
+            _log.warning(
+                "%s: %d run(s) will be done again, since their preset has changed.",
+                self.path,
+                stale,
+            )
+        return valid
 
     def refusal(self, cause: str) -> InputError:
         return InputError(
@@ -108,7 +123,7 @@ class Store:
     def _check_identity(self, saved: dict[str, str]) -> None:
         differences = [
             f"{key} was {_brief(saved.get(key))}, now {_brief(self._identity.get(key))}"
-            for key in (saved if self.format == 1 else self._identity | saved)
+            for key in self._identity | saved
             if saved.get(key) != self._identity.get(key)
         ]
         if differences:

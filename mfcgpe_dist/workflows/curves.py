@@ -11,7 +11,8 @@ def convergence_curves(history: np.ndarray, views: list[str]) -> list[Curve]:
     """Each island's fitness over the generations, thinned. Times are left out: they vary."""
     history = history[np.lexsort((history["generation"], history["island"], history["view"]))]
     curves = []
-    for records in np.split(history, np.flatnonzero(history["generation"] == 0)[1:]):
+    starts = np.flatnonzero(history["generation"] == history["generation"][0])
+    for records in np.split(history, starts[1:]):
         kept = records[np.linspace(0, len(records) - 1, min(len(records), _POINTS)).astype(int)]
         arrivals = records["generation"][records["immigrants"] > 0]
         curves.append(

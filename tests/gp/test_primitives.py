@@ -58,7 +58,7 @@ def test_a_missing_input_is_missing_in_just_the_formulas_that_read_it(seed):
 def test_mutation_moves_a_constant_by_small_steps_within_its_range():
     rules = random_trees(1, 1, 0, constants=(0, 10), single_feature=True)[0].rules()
     parents = Trees.of([[ADD, FIRST_INPUT, constant_code(9.8)]] * 2000, rules.max_nodes)
-    children = next_generation(parents, np.zeros(2000), rules, Rates(0, 1, 0.0, 1.0), rng_for(0))
+    children = next_generation(parents, np.arange(2000), rules, Rates(0, 1, 0.0, 1.0), rng_for(0))
     values = np.array([constant_value(code) for code in children.codes[:, 2] if code < 0])
     moved = values[values != 9.8]
     assert np.mean(abs(moved - 9.8) <= 1) > 0.7

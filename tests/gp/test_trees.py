@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.plain_deap import FUNCTIONS, deap_features
-from mfcgpe_dist.gp.breeding import Rates, next_generation, ranking
+from mfcgpe_dist.gp.breeding import Rates, next_generation
 from mfcgpe_dist.gp.primitives import ADD, ALWAYS_USED, FC2, FCM_FEATURE, FIRST_INPUT, VECTOR
 from mfcgpe_dist.gp.pruning import simpler_trees
 from mfcgpe_dist.gp.rng import rng_for, uniform
 from mfcgpe_dist.gp.running import construct
+from mfcgpe_dist.gp.selection import ranking
 from mfcgpe_dist.gp.trees import formula, parse
 from tests.oracles import EXTRAS, random_trees
 
@@ -33,8 +34,8 @@ def test_breeding_keeps_types_and_limits(seed, depth, nodes, single, extras):
             assert tree.height <= depth
             assert (parse(codes).output == VECTOR) != single
         # The largest trees are the fittest, which presses on the limits.
-        fitness, generator = trees.lengths * 1.0, rng_for(seed, generation)
-        trees = next_generation(trees, fitness, grammar.rules(), Rates(1, 3, 0.6, 0.4), generator)
+        order, generator = np.argsort(-trees.lengths), rng_for(seed, generation)
+        trees = next_generation(trees, order, grammar.rules(), Rates(1, 3, 0.6, 0.4), generator)
 
 
 def test_the_first_generation_is_ramped_and_uses_the_whole_grammar():
@@ -47,7 +48,11 @@ def test_the_first_generation_is_ramped_and_uses_the_whole_grammar():
 def test_the_elite_survives_and_the_smaller_tree_wins_a_tie():
     grammar, trees = random_trees(30, 5, 2)
     children = next_generation(
-        trees, np.zeros(30), grammar.rules(), Rates(1, 5, 0.8, 0.2), rng_for(0)
+        trees,
+        ranking(trees.lengths, np.zeros(30)),
+        grammar.rules(),
+        Rates(1, 5, 0.8, 0.2),
+        rng_for(0),
     )
     assert each(children)[0] == min(each(trees), key=len)
     assert ranking(np.array([5, 3, 9]), np.array([1.0, 1.0, 2.0])).tolist() == [2, 1, 0]
@@ -57,7 +62,7 @@ def test_crossover_alone_brings_no_new_input_and_mutation_does():
     _, trees = random_trees(40, 2, 3)
     rules = random_trees(1, 50, 0)[0].rules()
     for rates, novel in ((Rates(0, 2, 1.0, 0.0), False), (Rates(0, 2, 0.0, 1.0), True)):
-        children = next_generation(trees, np.zeros(40), rules, rates, rng_for(0))
+        children = next_generation(trees, np.arange(40), rules, rates, rng_for(0))
         assert (max(map(max, each(children))) > B) == novel
         assert any(child not in each(trees) for child in each(children))
 

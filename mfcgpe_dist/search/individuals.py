@@ -1,0 +1,64 @@
+"""Trees between a search and its user, as DEAP's: those to start from, and those it ends with."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from deap import base, gp, tools
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.fitness.objective import WORST
+from mfcgpe_dist.gp.grammar import Grammar
+from mfcgpe_dist.gp.own_primitives import OwnPrimitives
+from mfcgpe_dist.gp.selection import ranking
+from mfcgpe_dist.search.island import Island
+from mfcgpe_dist.search.problem import Problem
+
+Given: TypeAlias = gp.PrimitiveTree | str
+InitialTrees = Mapping[str, Given | Iterable[Given]]
+
+
+class FitnessAndSize(base.Fitness):
+    """A tree's fitness, to be raised, and its number of nodes, to be lowered."""
+
+    weights = (1.0, -1.0)
+
+
+def extended(problem: Problem, own: OwnPrimitives, initial: InitialTrees) -> Problem:
+    """The problem with a user's primitives, and with trees for its views to start from."""
+    names = [view.name for view in problem.views]
+    for name in initial.keys() - names:
+        raise InputError(f"There are initial trees for {name!r}, but the views are {names}.")
+    views = []
+    for view in problem.views:
+        grammar, given = (
+            Grammar(view.rules.inputs, problem.settings, own),
+            initial.get(view.name, ()),
+        )
+        try:
+            trees = tuple(map(grammar.codes, [given] if isinstance(given, Given) else given))
+        except ValueError as error:
+            raise InputError(f"An initial tree of {view.name!r} is refused: {error}.") from error
+        room = problem.settings.islands * problem.settings.population
+        if len(trees) > room:
+            raise InputError(f"{view.name!r} has {len(trees)} initial trees, and room for {room}.")
+        views.append(replace(view, rules=grammar.rules(), initial=trees))
+    return replace(problem, views=tuple(views), own=own)
+
+
+def population(grammar: Grammar, islands: Iterable[Island]) -> list[gp.PrimitiveTree]:
+    """The trees of a view's islands, island after island, each from its best to its worst."""
+    individuals = []
+    for island in islands:
+        for row in ranking(island.trees.lengths, island.fitness):
+            tree = grammar.tree(island.trees.tree(row))
+            tree.fitness = FitnessAndSize((float(island.fitness[row]), len(tree)))
+            individuals.append(tree)
+    return individuals
+
+
+def pareto_front(individuals: Iterable[Any]) -> list[gp.PrimitiveTree]:
+    """One tree for each size at which no smaller tree is as fit, the fittest first."""
+    front = tools.ParetoFront(similar=lambda a, b: True)
+    front.update([tree for tree in individuals if tree.fitness.values[0] > WORST])
+    return list(front)
