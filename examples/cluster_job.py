@@ -5,7 +5,6 @@ python examples/cluster_job.py [--address http://127.0.0.1:8265]
 For a cluster to try it on, run `ray start --head` on this machine first.
 """
 
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,11 +12,10 @@ from tempfile import TemporaryDirectory
 from mfcgpe_dist.cli.main import main
 from mfcgpe_dist.recordings.simulation import write_simulated
 
-SUBMIT = Path(__file__).resolve().parents[1] / "cluster" / "submit.py"
-OPTIONS = ["--preset", "paper", "--islands", "4", "--out", "model.json"]
+OPTIONS = ["--islands", "4", "--out", "model.json"]
 
 with TemporaryDirectory() as folder:
     train = write_simulated(Path(folder, "train"), seed=1)
     new = write_simulated(Path(folder, "new"), seed=2)
-    job = subprocess.run([sys.executable, SUBMIT, "fit", train, *OPTIONS, *sys.argv[1:]])
-    sys.exit(job.returncode or main(["predict", "model.json", str(new)]))
+    status = main(["submit", "fit", str(train), *OPTIONS, *sys.argv[1:]])
+    sys.exit(status or main(["predict", "model.json", str(new)]))

@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
         preset: options.settings(argparse.Namespace(**vars(args) | {"preset": preset}))
         for preset in PRESETS
     }
-    methods, execution = choose_methods(reference.preset, args.methods), options.execution(args)
+    methods, launch = choose_methods(reference.preset, args.methods), options.launcher(args)
     axes = {"shots": args.shots_curve, "snr_db": args.snr_curve}
     if args.plot and not any(axes.values()):
         raise InputError("--plot draws curves. Ask for one with --shots-curve or --snr-curve.")
@@ -76,8 +77,8 @@ def run(args: argparse.Namespace) -> int:
     check_outputs([*outputs, (args.plot, PLOT), (args.report, PAGE)])
     with progress("Reading") as tick:
         programme = design_programme(plan, options.protocol(args), reference, axes, tick)
-    with progress("Training and testing") as tick:
-        comparison, sweeps = run_programme(programme, methods, settings, execution, tick)
+    work = partial(run_programme, programme, methods, settings)
+    comparison, sweeps = launch("Training and testing", work)
     note(comparison.notes)
     if args.json:
         print_json(comparison_document(comparison, sweeps))

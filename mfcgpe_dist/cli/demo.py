@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -12,6 +13,7 @@ from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.fit import fit_document, fit_with_progress, print_fit
 from mfcgpe_dist.cli.output import note, print_json, say
 from mfcgpe_dist.cli.predict import diagnoses_document, print_verdicts
+from mfcgpe_dist.cli.training_options import launch_here
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import PAGE, write_atomically
 from mfcgpe_dist.model.model import Model
@@ -58,7 +60,9 @@ def run(args: argparse.Namespace) -> int:
     with TemporaryDirectory(prefix="mfcgpe-demo-") as name:
         folder = Path(name)
         train = write_simulated(folder / "train", rpms=_TRAINING_RPMS, seconds=_SECONDS, seed=1)
-        fitted, _ = fit_with_progress(DataPlan(train, shots=_SHOTS), settings, execution)
+        fitted, _ = fit_with_progress(
+            DataPlan(train, shots=_SHOTS), settings, partial(launch_here, execution)
+        )
         found = diagnose_for_page(fitted.model, _record_new(folder))
         page = model_page(fitted.model, found, "Demonstration", banner=_STORY)
     out = _save(page, args.out)

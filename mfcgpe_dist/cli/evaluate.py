@@ -1,6 +1,7 @@
 """mfcgpe evaluate"""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings, execution = options.settings(args), options.execution(args)
+    settings, launch = options.settings(args), options.launcher(args)
     plan = options.data_plan(args)
     check_outputs([(args.report, PAGE)])
     with progress("Reading") as tick:
         study = design_study(plan, options.protocol(args), settings, tick)
     note(study.notes)
-    with progress("Training and testing") as tick:
-        evaluation = evaluate(study, settings, execution, tick)
+    evaluation = launch("Training and testing", partial(evaluate, study, settings))
     if args.json:
         print_json(evaluation_document(study, evaluation))
     else:

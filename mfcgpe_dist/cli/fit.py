@@ -1,14 +1,17 @@
 """mfcgpe fit"""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mfcgpe_dist.cli import training_options as options
 from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import note, print_json, print_table, progress, say
+from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.files import MODEL, table_kind, write_atomically
 from mfcgpe_dist.model.file import save_model
+from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.spreadsheet import csv_bytes
 from mfcgpe_dist.workflows.fit import Fit, fit
@@ -32,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     plan, settings = options.data_plan(args), options.settings(args)
     check_outputs([(args.out, MODEL), (args.history, _HISTORY)], [plan.data])
-    fitted, notes = fit_with_progress(plan, settings, options.execution(args))
+    fitted, notes = fit_with_progress(plan, settings, options.launcher(args))
     save_model(fitted.model, args.out)
     if args.history:
         write_atomically(args.history, _history_csv(fitted))
@@ -45,16 +48,16 @@ def run(args: argparse.Namespace) -> int:
 
 
 def fit_with_progress(
-    plan: DataPlan, settings: SearchSettings, execution: Execution
+    plan: DataPlan, settings: SearchSettings, launch: options.Launcher
 ) -> tuple[Fit, list[str]]:
     with progress("Reading") as tick:
         examples, notes = training_examples(plan, settings, tick)
     note(notes)
-    with progress("Evolving") as tick:
-        fitted = fit(
-            examples, settings, execution, lambda now: tick(now.generation, now.generations)
-        )
-    return fitted, notes
+    return launch("Evolving", partial(_fit, examples, settings)), notes
+
+
+def _fit(examples: Examples, settings: SearchSettings, execution: Execution, tick: Tick) -> Fit:
+    return fit(examples, settings, execution, lambda now: tick(now.generation, now.generations))
 
 
 def fit_document(fitted: Fit) -> dict[str, Any]:

@@ -19,6 +19,7 @@ COMMANDS = {
     "explain": "show a model's formulas, or why it gave a verdict",
     "report": "write one self-contained HTML page",
     "export": "write a standalone Python or C predictor, or the formulas in LaTeX",
+    "submit": "run fit, evaluate or compare on a Ray cluster, and bring the result back",
     "scale": "run a scaling experiment",
     "download": "fetch public recordings",
 }

@@ -2,6 +2,8 @@
 
 import argparse
 import tomllib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,15 @@ from mfcgpe_dist.cli.options import (
     positive_number,
     read_options,
 )
+from mfcgpe_dist.cli.output import progress
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.study import Protocol
 from mfcgpe_dist.settings import DEFAULT_PRESET, PRESETS, Execution, SearchSettings, search_settings
 from mfcgpe_dist.workflows.preparation import DataPlan
+
+# A command's work between reading and writing. `submit` pickles it, and its result.
+Work = Callable[[Execution, Callable[[int, int], None]], Any]
+Launcher = Callable[[str, Work], Any]
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -105,3 +112,13 @@ def add_execution_options(parser: argparse.ArgumentParser) -> None:
 
 def execution(args: argparse.Namespace) -> Execution:
     return Execution(args.backend, args.address, args.workers, args.scoring, args.checkpoint)
+
+
+def launcher(args: argparse.Namespace) -> Launcher:
+    """What runs the command's work: this process, unless `submit` has put in its own."""
+    return getattr(args, "launcher", None) or partial(launch_here, execution(args))
+
+
+def launch_here(execution: Execution, description: str, work: Work) -> Any:
+    with progress(description) as tick:
+        return work(execution, tick)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import ray
 
-from mfcgpe_dist.distributed.context import RayContext, wait_seconds
+from mfcgpe_dist.distributed.context import WAIT_VARIABLE, RayContext, wait_seconds
 from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, HealthCheck, WorkerLost, fetch, give_up
 from mfcgpe_dist.distributed.payload import code_version
 from mfcgpe_dist.distributed.session import free_cpus, total_cpus
@@ -81,7 +81,7 @@ class ActorPool:
                 return
             if quiet > wait_seconds():
                 raise ClusterError(
-                    f"{self._shortfall()} Add nodes, free some CPUs, or set MFCGPE_WAIT_SECONDS to "
+                    f"{self._shortfall()} Add nodes, free some CPUs, or set {WAIT_VARIABLE} to "
                     f"wait longer than {wait_seconds():g} s."
                 )
             if quiet > _WARNING_SECONDS and not warned and not self._had_room:

@@ -15,7 +15,7 @@ from mfcgpe_dist.distributed import costs
 from mfcgpe_dist.errors import ClusterError, InputError, RayLostError, UnsafeRayError
 from mfcgpe_dist.settings import Execution
 
-_WAIT_VARIABLE = "MFCGPE_WAIT_SECONDS"
+WAIT_VARIABLE = "MFCGPE_WAIT_SECONDS"
 _log = logging.getLogger(__name__)
 
 
@@ -97,9 +97,9 @@ def exit_on_sigterm() -> Iterator[None]:
 
 def wait_seconds() -> float:
     """How long to wait for a cluster that has no room, or does not answer."""
-    text = os.environ.get(_WAIT_VARIABLE, "60")
+    text = os.environ.get(WAIT_VARIABLE, "60")
     if not text.replace(".", "", 1).isdecimal() or not float(text):
-        raise InputError(f"{_WAIT_VARIABLE} must be a positive number of seconds, not {text!r}.")
+        raise InputError(f"{WAIT_VARIABLE} must be a positive number of seconds, not {text!r}.")
     return float(text)
 
 

@@ -25,6 +25,7 @@ with patch.dict(os.environ, _IMPORT_ENVIRONMENT):
     from mfcgpe_dist.distributed.faults import refusal
     from mfcgpe_dist.distributed.private_ray import private_ray
 
+_QUIET = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}  # or some versions print a tip about GPUs
 _CONNECT_SECONDS = 10
 _PROBE_BYTES = 20_000
 # A process has one Ray. Threads take turns, or one would stop it under another.
@@ -88,7 +89,7 @@ def _init(address: str, **options: Any) -> None:
     log = logging.getLogger("ray")
     level = log.level
     try:
-        with exit_on_sigterm(), patch.dict(os.environ):
+        with exit_on_sigterm(), patch.dict(os.environ, _QUIET):
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
     finally:
         log.setLevel(level)
