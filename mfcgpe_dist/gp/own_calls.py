@@ -102,7 +102,7 @@ class CompiledCall:
                 out.fill(np.nan)
 
         self._compiled = numba.cfunc(types.void(types.CPointer(types.int64)))(entry)
-        self.address = self._compiled.address
+        self.address = self._compiled.address or 0
 
 
 _SPREAD: dict[int, Callable] = {
@@ -143,17 +143,17 @@ class PythonCall:
 
     def _serve(self, function: ColumnFunction, arity: int) -> Generator[None, Any, None]:
         # A generator wakes inside its `try`. A function would lose a pending Ctrl-C at its start.
-        while True:
-            try:
+        try:
+            while True:
                 block = yield
-                if self.failure is None:
-                    column = ctypes.c_double * block[0]
-                    out, *arguments = (
-                        np.frombuffer(column.from_address(address))
-                        for address in block[1 : 2 + arity]
-                    )
-                    out[:] = function(*arguments)
-            except GeneratorExit:
-                return
-            except BaseException as error:
-                self.failure = error
+                column = ctypes.c_double * block[0]
+                out, *arguments = (
+                    np.frombuffer(column.from_address(address)) for address in block[1 : 2 + arity]
+                )
+                out[:] = function(*arguments)
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            self.failure = error
+        while True:
+            yield

@@ -8,7 +8,7 @@ import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, get_args
@@ -81,12 +81,12 @@ class OwnPrimitives:
     def _calls(self) -> list[CompiledCall | PythonCall]:
         return [member.call() for member in self.members]
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self) -> AbstractContextManager:
         """Add them to the table of primitives for a while. Raises what one of them raised."""
-        if not self.members:
-            yield
-            return
+        return self._installed() if self.members else nullcontext()
+
+    @contextmanager
+    def _installed(self) -> Iterator[None]:
         with _ONE_SET_AT_A_TIME:
             calls, primitives, codes = self._calls, dict(PRIMITIVES), dict(CODES)
             addresses = ADDRESSES.copy()
@@ -167,6 +167,7 @@ def _try_out(name: str, arity: int, function: Callable) -> tuple[Taking, Floats]
     """Whether a function is written for whole columns or for single values, and what it gives."""
     probe = _PROBE.T[:arity]
     results: dict[Taking, Floats] = {}
+    takes: Taking
     for takes in get_args(Taking):
         try:
             results[takes] = _evaluate(function, takes, *probe)

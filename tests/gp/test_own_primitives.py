@@ -1,3 +1,4 @@
+import gc
 import math
 import operator
 import os
@@ -123,8 +124,9 @@ def test_an_exception_comes_through_and_names_the_primitive():
 
 def test_ctrl_c_is_not_swallowed(mine):
     table = np.ones((20_000, 1))
+    gc.collect()  # or the signal may strike a finaliser of what earlier tests compiled
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    for _ in range(5):
+    for _ in range(10):
         with pytest.raises(KeyboardInterrupt):
             threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
             for _ in range(300):
