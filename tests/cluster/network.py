@@ -4,16 +4,25 @@ import os
 import secrets
 import subprocess
 import sys
-from contextlib import ExitStack
+import tempfile
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
 
-from tests.distributed.processes import ROOT, alive, refused_routes, wait_until
+from tests.distributed.processes import ROOT, alive, refused_routes, require_namespaces, wait_until
 
 HEAD, WORKER = "192.0.2.1", "192.0.2.2"
 # A process namespace of its own makes a node one thing to kill.
-_NODE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+NODE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+
+
+@contextmanager
+def network_of_two():
+    require_namespaces()
+    with tempfile.TemporaryDirectory(prefix="n", dir="/tmp") as name, Network(Path(name)) as made:
+        yield made
+        assert made.refused_routes() == 0
 
 
 class Network(ExitStack):
@@ -22,12 +31,14 @@ class Network(ExitStack):
         self.folder = folder
         (folder / "ray_bootstrap_config.yaml").write_text("{}")  # or the head asks cloud metadata
         self.tool("ray", f'exec "{sys.executable}" "{Path(__file__).with_name("bin_ray.py")}" "$@"')
+        self.tool("mfcgpe", f'exec "{sys.executable}" -m mfcgpe_dist "$@"')
         self.environment = os.environ | {
             "HOME": str(folder),
             "PATH": os.pathsep.join(
                 [str(folder), str(Path(sys.executable).parent), os.environ["PATH"]]
             ),
-            "PYTHONPATH": str(ROOT),
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
+            "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(16),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
@@ -52,12 +63,7 @@ class Network(ExitStack):
         (self.folder / name).chmod(0o755)
 
     def inside(self, address):
-        return [
-            "nsenter",
-            f"--net=/proc/{self.hosts[address]}/ns/net",
-            "env",
-            f"NODE_ADDRESS={address}",
-        ]
+        return ["nsenter", f"--net=/proc/{self.hosts[address]}/ns/net"]
 
     def run(self, address, command, **options):
         options = {"env": self.environment, "text": True, "timeout": 600} | options
@@ -73,7 +79,7 @@ class Network(ExitStack):
         role = ["--head", "--port=6379"] if address == HEAD else [f"--address={HEAD}:6379"]
         ray = ["ray", "start", "--block", *role, f"--num-cpus={cpus}", f"--temp-dir={temporary}"]
         hide = ["sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden]
-        node = self.start(address, [*_NODE, *hide, *ray], stdout=subprocess.DEVNULL)
+        node = self.start(address, [*NODE, *hide, *ray], stdout=subprocess.DEVNULL)
         wait_until(lambda: (temporary / "ray_current_cluster").exists() or not alive(node))
         assert alive(node)
         return node
