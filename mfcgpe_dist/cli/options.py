@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.recordings.manifest_numbers import is_name
 from mfcgpe_dist.recordings.recording import ReadOptions
 from mfcgpe_dist.views.bearing import ORDERS, fault_orders
 
@@ -28,6 +29,10 @@ positive_integer = _number(int, 1, 10**9, "a whole number from 1")
 decibels = _number(float, -100, 200, "from -100 to 200 dB")
 
 
+def _speed(text: str) -> float | str:
+    return text if is_name(text) else positive_number(text)
+
+
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "recordings", "For all files; a manifest can say it for each."
@@ -37,7 +42,9 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--channel", metavar="NAME", help="a name, part of one or a column number; a list; or all")
     add("--machine", metavar="NAME", help="which machine, or measuring point, this is")
     add("--encoding", default="utf-8", metavar="NAME", help="of text files, such as cp1252")
-    add("--rpm", type=positive_number, help="shaft speed")
+    add("--rpm", type=_speed, help="shaft speed")
+    add("--rpm-from", metavar="NAME", help="the file's speed field or column, tacho or pulse times")
+    add("--pulses-per-turn", type=positive_number, default=1, metavar="N", help="of the tacho")
     meanings = ("inner-race", "outer-race", "ball-spin (not doubled)", "cage")
     for name, meaning in zip(ORDERS, meanings, strict=True):
         add(
@@ -63,8 +70,16 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         if any(orders.values()):
             raise InputError("Give the fault orders or the bearing's geometry, not both.")
         orders = fault_orders(*geometry, args.contact_angle or 0.0)
+    named = isinstance(args.rpm, str)
     return ReadOptions(
-        args.fs, args.channel, args.rpm, **orders, encoding=args.encoding, machine=args.machine
+        args.fs,
+        args.channel,
+        None if named else args.rpm,
+        **orders,
+        encoding=args.encoding,
+        machine=args.machine,
+        rpm_from=args.rpm_from or (args.rpm if named else None),
+        pulses_per_turn=args.pulses_per_turn,
     )
 
 

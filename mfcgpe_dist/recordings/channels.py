@@ -1,9 +1,10 @@
 """The series of numbers in a file, and what each is: a signal, a clock or a condition."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,10 @@ _TIME = re.compile(
     r"(t|x_value|(elapsed|rel(ative)?|abs(olute)?)?[ _]?(time|date)[ _]?(time|stamps?|elapsed)?"
     r"|zeit(stempel)?|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間|時刻|시간)( ?\d+)?"
 )
+_TIME_WORDS = {"time", "timestamp", "stamp", "ts", "epoch", "elapsed", "clock", "uptime", "zeit"}
+_ANONYMOUS = re.compile(
+    r"(x([ _-]?(axis|values?))?|col(umn)?|var|unnamed)?\W*\d*|.*(:\d+|\ufffd.*)"
+)
 _SPECTRUM = re.compile(r"f|fr[eé][qck]\w*|orders?|частота|频率|周波数")
 _SPEED_OR_HEAT = (
     "rpm|speed|drehzahl|vitesse|velocidad|转速|temp|temperature?|température|temperatura|温度"
@@ -24,7 +29,9 @@ _ALWAYS_CONDITION = re.compile(
     rf"(shaft|motor)? ?({_SPEED_OR_HEAT})( \d+)?|fs|sampl(e|ing) ?rate"
     r"|(.* )?(tacho?(meter)?|key ?phasor|encoder|trigger)( .*)?"
 )
-_LEVEL = re.compile(rf"\b({_SPEED_OR_HEAT}|load|torque|humidity|battery|rssi)\b")
+_LEVEL = re.compile(
+    rf"\b({_SPEED_OR_HEAT}|load|torque|humidity|battery|rssi|angle|position|distance|flow|power)\b"
+)
 _CODE = re.compile(r"label|class|fault|status|flag|marker")
 
 
@@ -47,6 +54,9 @@ class Channel:
     # Says that it will be read, so that a table can parse it in one pass with its clock.
     expect: Callable[[], object] = lambda: None
     remarks: list[str] = field(default_factory=list)
+    facts: Mapping[str, Any] = field(default_factory=dict)  # named single values that go with it
+    # What must be said of a channel that is read only when it is asked for by name.
+    caveat: str | None = None
 
     def __post_init__(self) -> None:
         self.name, unit = split_unit(self.title or "")
@@ -67,15 +77,30 @@ class Channel:
         """Whether it counts up, as no vibration does. A few steps back are left to be reported."""
         steps = np.diff(self.head)
         up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-        return bool(up >= 4 and down <= up // 20)
+        return bool(up >= 4 and (down <= up // 20 or self._climbs))
+
+    @property
+    def _climbs(self) -> bool:
+        """Whether it is a clock whose jitter is as large as its step."""
+        if len(self.head) < HEAD or not _TIME.fullmatch(self._word):
+            return False
+        return bool(np.all(self.head[HEAD // 8 :] > self.head[: -HEAD // 8]))
 
     @property
     def is_time(self) -> bool:
         if self.timestamps:
             return True
-        named = bool(_TIME.fullmatch(self._word) or size_in(self.unit, "time"))
-        # T may be a tangential axis, so the name alone is not enough.
-        return named and (self.rises or len(np.unique(self.head)) < 5)
+        if self.unit and not size_in(self.unit, "time"):
+            return False
+        # T may be a tangential axis, and DE_time a signal, so the name alone is not enough.
+        if self.unit or _TIME.fullmatch(self._word):
+            return self.rises or len(np.unique(self.head)) < 5
+        return bool(_TIME_WORDS & {*words_of(self._last_name)}) and self.rises
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether its name, if it has one, says nothing of what it holds."""
+        return not self.unit and bool(_ANONYMOUS.fullmatch(self._word))
 
     @property
     def is_index(self) -> bool:
@@ -84,7 +109,7 @@ class Channel:
     @property
     def is_frequency(self) -> bool:
         named = _SPECTRUM.fullmatch(self._word) or self.unit in ("Hz", "kHz")
-        return bool(named) and self.rises
+        return bool(named) and self.rises and not _LEVEL.search(" ".join(words_of(self.name)))
 
     @property
     def is_condition(self) -> bool:
@@ -100,7 +125,7 @@ class Channel:
         # A vibration may be named for its class or its duty, so here the values decide.
         if len(np.unique(self.head)) <= 16:
             return True
-        return bool(level and abs(self.head.mean()) > 5 * self.head.std())
+        return bool(level and (self.rises or abs(self.head.mean()) > 5 * self.head.std()))
 
 
 def words_of(name: str) -> list[str]:
@@ -123,7 +148,7 @@ def choose_clock(channels: Sequence[Channel], signal: Channel) -> Channel | None
         )
     # An unnamed counter further in may be one field of a clock, such as its microseconds.
     leading = others if len(group) == 2 else _leading_counters(group)
-    counters = [channel for channel in leading if channel.rises]
+    counters = [channel for channel in leading if channel.rises and not channel.is_condition]
     for clocks in (
         [channel for channel in times if channel.rises],
         [channel for channel in counters if not channel.is_index],

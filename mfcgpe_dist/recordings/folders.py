@@ -1,5 +1,6 @@
 """The recordings below a folder, in the order that people number them."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,12 +8,14 @@ from pathlib import Path
 from mfcgpe_dist.recordings import limits
 
 _CLUTTER_SUFFIXES = re.compile(
-    r"\.(bak|bmp|cfg|db|docx?|gif|html?|ini|ipynb|jpe?g|json|lnk|m|md5?|pdf|pkl|png|pptx?|py|rar"
+    r"\.(bak|bmp|cfg|db|docx?|gif|html?|ini|ipynb|jpe?g|lnk|m|md5?|pdf|pkl|png|pptx?|py|rar"
     r"|rst|rtf|sha256|svg|tdms_index|tiff?|tmp|toml|url|xml|ya?ml|zip|7z)"
 )
 _CLUTTER_NAMES = re.compile(
-    r"[.~].*|__macosx|__pycache__|\$recycle\.bin|system volume information|@eadir|icon\r|.*~"
+    r"\..*|__macosx|__pycache__|\$recycle\.bin|system volume information|@eadir|lost\+found|icon\r"
 )
+_BACKUP_NAMES = re.compile(r"~.*|.*~")
+_JSON_NUMBERS = 256
 _NOT_VIBRATION = re.compile(
     r"(read[ _-]?me.*|lies[ _-]?mich|licen[cs]e|copying|changelog|notes?|info|description|metadata"
     r"|temp([ _-]?\d+)?|temperature?s?([ _-].*|\d*))(\.\w+)?"
@@ -32,8 +35,25 @@ def is_clutter(path: Path, *, folder: bool = False) -> bool:
     name = path.name.lower()
     if _CLUTTER_NAMES.fullmatch(name):
         return True
-    other = _CLUTTER_SUFFIXES.fullmatch(path.suffix.lower()) or _NOT_VIBRATION.fullmatch(name)
-    return bool(other) and not folder
+    if folder:
+        return False
+    if _BACKUP_NAMES.fullmatch(name) or _NOT_VIBRATION.fullmatch(name):
+        return True
+    suffix = path.suffix.lower()
+    return _is_metadata(path) if suffix == ".json" else bool(_CLUTTER_SUFFIXES.fullmatch(suffix))
+
+
+def _is_metadata(path: Path) -> bool:
+    """Whether a JSON file holds settings, a model or results, rather than samples."""
+    try:
+        if not path.is_file():
+            return True
+        with path.open("rb") as stream:
+            opening = stream.read(1 << 16)
+    except OSError:
+        return False  # Reading it as a recording will say why.
+    results = re.search(rb'"(format":\s*"mfcgpe|fingerprint"|confidence"|how_read"|runs")', opening)
+    return bool(results) or len(re.findall(rb'[\[,:]\s*"?-?\d', opening)) < _JSON_NUMBERS
 
 
 def files_below(folder: Path, skipped: list[Path] | None = None) -> list[Path]:
@@ -49,8 +69,15 @@ def _walk(folder: Path, above: tuple[Path, ...], skipped: list[Path]) -> Iterato
     limits.check(len(above), limits.NESTING, "levels of folders", "Give a folder further down.")
     if (real := folder.resolve()) in above:  # a link that leads back up
         return
-    for path in folder.iterdir():
-        is_folder = path.is_dir()
+    try:
+        paths = list(folder.iterdir())
+    except OSError:
+        if not above:
+            raise
+        yield folder  # to be listed as unusable, so that the others can go on
+        return
+    for path in paths:
+        is_folder = os.path.isdir(path)
         if is_clutter(path, folder=is_folder):
             skipped.append(path)
         elif is_folder:

@@ -12,7 +12,13 @@ from pathlib import Path
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.formats.detection import TEXT, WORKBOOK, blaming, detect
-from mfcgpe_dist.recordings.manifest_numbers import NOT_GIVEN, NUMBERS, decimal_mark, numbers_of
+from mfcgpe_dist.recordings.manifest_numbers import (
+    NOT_GIVEN,
+    NUMBERS,
+    decimal_mark,
+    is_name,
+    numbers_of,
+)
 from mfcgpe_dist.recordings.patterns import expand
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.text.cells import DELIMITERS, Dialect, Kind, trimmed
@@ -52,7 +58,9 @@ def read_manifest(path: Path, options: ReadOptions) -> list[Source] | None:
         for line, cells in table.rows:
             try:
                 row = _named_cells(names, cells)
-                numbers = numbers_of(row, units, decimal)
+                numbers = numbers_of(
+                    row | {"rpm": ""} if _names_speed(row) else row, units, decimal
+                )
                 timed = times.has_times and row["time"].lower() not in NOT_GIVEN
                 time = times.read(row["time"]) if timed else None
                 sources += _sources(path, row, numbers, time, options)
@@ -172,6 +180,11 @@ def _named_cells(names: list[str], cells: list[str]) -> dict[str, str]:
     return row
 
 
+def _names_speed(row: dict[str, str]) -> str | None:
+    cell = row.get("rpm", "")
+    return cell if is_name(cell) and cell.lower() not in NOT_GIVEN else None
+
+
 def _sources(
     manifest: Path,
     row: dict[str, str],
@@ -183,6 +196,8 @@ def _sources(
     if start is not None and stop is not None and stop <= start:
         raise InputError(f"stops at {stop:g} s, not after its start at {start:g} s. Correct them.")
     own = replace(options, channel=row.get("channel") or options.channel, **numbers)  # type: ignore
+    if "rpm" in numbers or _names_speed(row) or row.get("rpm_from"):
+        own = replace(own, rpm_from=row.get("rpm_from") or _names_speed(row))
     label, bearing = row.get("label") or None, row.get("bearing") or None
     paths = expand(manifest.parent, row["path"].strip('"'))
     if len(paths) > 1:

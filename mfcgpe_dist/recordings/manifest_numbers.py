@@ -13,6 +13,7 @@ _ORDERS = ("bpfi", "bpfo", "bsf", "ftf")
 NUMBERS = {
     "fs": ("frequency", "Hz"),
     "rpm": ("frequency", "rpm"),
+    "pulses_per_turn": ("number of pulses", ""),
     "start": ("time", "s"),
     "stop": ("time", "s"),
     **dict.fromkeys(_ORDERS, ("multiple of the shaft speed", "")),
@@ -31,6 +32,11 @@ def decimal_mark(rows: Iterable[Mapping[str, str]], usual: str | None) -> str | 
         and (name in _ORDERS or not _AMBIGUOUS.fullmatch(found[0]))
     }
     return None if len(marks) > 1 else next(iter(marks), usual)
+
+
+def is_name(text: str) -> bool:
+    """Whether what stands in a number's place names a channel or a field."""
+    return text[:1].isalpha() and text.lower() not in ("nan", "inf", "infinity")
 
 
 def numbers_of(

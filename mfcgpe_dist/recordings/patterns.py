@@ -60,7 +60,7 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
         hidden = (
             is_clutter(path) and Path(pattern).name.startswith("*") or path.suffix == ".tdms_index"
         )
-        if path.is_file() and not hidden and "__MACOSX" not in path.parts:
+        if os.path.isfile(path) and not hidden and "__MACOSX" not in path.parts:
             paths.add(path)
             limits.check(len(paths), limits.RECORDINGS, "files", "Narrow the pattern.")
     return sorted(paths, key=natural_order)

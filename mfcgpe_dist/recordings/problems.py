@@ -46,6 +46,7 @@ def notes(recording: Recording) -> list[str]:
     for name, signal in recording.signals.items():
         title = recording.titles.get(name)
         own = (
+            recording.repairs.get(name),
             _low_level(signal, recording.units.get(name)) or _clipping(signal),
             _flat_stretch(signal, recording),
         )

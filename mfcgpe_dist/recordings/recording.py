@@ -26,6 +26,8 @@ class ReadOptions:
     ftf: float | None = None
     encoding: str = "utf-8"
     machine: str | None = None
+    rpm_from: str | None = None  # a channel or field of the file, which outranks `rpm`
+    pulses_per_turn: float = 1
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Recording:
     rpm: float | None = None  # 0 for a machine that stood still
     how_read: str = ""
     titles: dict[str, str] = field(default_factory=dict)  # what the file calls each channel
+    repairs: dict[str, str] = field(default_factory=dict)  # what was put right in a channel
 
     @property
     def signal(self) -> np.ndarray:

@@ -11,6 +11,7 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import Channel, listed, words_of
 from mfcgpe_dist.recordings.labels import label_key
+from mfcgpe_dist.recordings.shapes import ROWS
 
 Chosen = dict[str, Channel | None]  # by name; None for one that the file lacks
 
@@ -20,6 +21,12 @@ def choose_signals(
 ) -> Chosen:
     """The channels asked for, or else a model's, or else the only signal."""
     limits.check(len(channels), limits.CHANNELS, "channels", "Save the signal on its own.")
+    if on_request := [channel for channel in channels if channel.caveat]:
+        names = _split(wanted) if wanted else remembered
+        if names and all(ROWS in name for name in names):
+            channels = on_request
+        elif not (channels := [c for c in channels if not c.caveat]) or _are_no_signals(channels):
+            raise InputError(on_request[0].caveat)
     signals = list(channels)
     if len(channels) > 1 or channels and channels[0].timestamps:
         signals = [channel for channel in channels if not (channel.is_time or channel.rises)]
@@ -40,6 +47,13 @@ def choose_signals(
         if not any(chosen.values()):
             raise _absent(channels, signals, wanted)
     return _renamed(chosen, channels, signals, remembered) if remembered else chosen
+
+
+def _are_no_signals(channels: Sequence[Channel]) -> bool:
+    """Beside a matrix of windows lie vectors of their labels, speeds and times."""
+    return all(
+        c.is_time or c.rises or c.is_condition or len(np.unique(c.head)) <= 16 for c in channels
+    )
 
 
 def find_channel(

@@ -34,6 +34,7 @@ def _in_folder(folder: Path, options: ReadOptions, skipped: list[Path]) -> list[
     sources = []
     for path in files_below(folder, skipped):
         subfolder, *below = path.relative_to(folder).parts
+        below = below or [""] * os.path.isdir(path)  # a class's folder that cannot be read
         if not below and _lists_recordings(path, options.encoding):
             skipped.append(path)
             continue

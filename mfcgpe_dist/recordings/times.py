@@ -13,6 +13,7 @@ from mfcgpe_dist.errors import InputError
 
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_MATLAB_DAYS = 693_960  # by which its count is ahead of a spreadsheet's
 _SERIAL_DAYS = (30_000, 60_000)  # the years 1982 to 2064
 _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -72,11 +73,16 @@ class TimeColumn:
     def _counted(self, number: float) -> datetime:
         """A spreadsheet's days, or a count from 1970. A small one gives only order and spacing."""
         if self.serial:
-            return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
-        seconds = self.seconds or next(s for s in (1, 1e-3, 1e-6, 1e-9, 0) if number * s < 5e9)
-        if not seconds:
-            raise OverflowError
-        return _EPOCH + timedelta(seconds=number * seconds)
+            return from_count(number, None)
+        sizes = (size for size in (1, 1e-3, 1e-6) if number * size < 5e9)
+        return from_count(number, self.seconds or next(sizes, 1e-9))
+
+
+def from_count(count: float, seconds: float | None) -> datetime:
+    """From a count since 1970 of so many seconds, or else of Excel's or MATLAB's days."""
+    if seconds:
+        return _EPOCH + timedelta(seconds=count * seconds)
+    return _SPREADSHEET_EPOCH + timedelta(seconds=round(count % _MATLAB_DAYS * 86_400))
 
 
 def without_zone(time: datetime) -> datetime:

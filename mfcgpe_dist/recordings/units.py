@@ -1,5 +1,6 @@
 """The units of signals and clocks, and conversion between them."""
 
+import math
 import re
 import unicodedata
 
@@ -22,14 +23,17 @@ _UNITS = {
     "mm/s": ("velocity", 1e-3),
     "µm/s": ("velocity", 1e-6),
     "in/s": ("velocity", 0.0254),
+    "ft/s": ("velocity", 0.3048),
     "m": ("displacement", 1.0),
     "mm": ("displacement", 1e-3),
     "µm": ("displacement", 1e-6),
+    "cm": ("displacement", 1e-2),
     "mil": ("displacement", 2.54e-5),
     "V": ("voltage", 1.0),
     "mV": ("voltage", 1e-3),
     "Pa": ("pressure", 1.0),
     "°C": ("temperature", 1.0),
+    "days": ("time", 86_400.0),
     "h": ("time", 3_600.0),
     "min": ("time", 60.0),
     "s": ("time", 1.0),
@@ -39,6 +43,7 @@ _UNITS = {
     "Hz": ("frequency", 1.0),
     "kHz": ("frequency", 1e3),
     "rpm": ("frequency", 1 / 60),
+    "rad/s": ("frequency", 1 / math.tau),
 }
 _OTHER_NAMES = {
     "g": "gs g's gn gpk",
@@ -48,15 +53,16 @@ _OTHER_NAMES = {
     "mil": "mils",
     "V": "volt volts",
     "°C": "degc \ufffdc",
+    "days": "d day",
     "h": "hours",
     "min": "minutes",
     "s": "secs second seconds sek sekunden seg segundos secondes с сек 秒",
     "ms": "millis millisecond milliseconds мс 毫秒",
     "µs": "micros microsecond microseconds \ufffds мкс 微秒",
     "ns": "nanos nanosecond nanoseconds",
-    "Hz": "s/s sa/s sps samples/s 1/s гц",
+    "Hz": "s/s sa/s sps samples/s 1/s rps rev/s гц",
     "kHz": "ks/s ksa/s ksps кгц",
-    "rpm": "cpm 1/min r/min u/min",
+    "rpm": "cpm 1/min r/min u/min rev/min tr/min",
 }
 
 
@@ -104,7 +110,7 @@ def split_unit(title: str) -> tuple[str, str | None]:
         unit = canonical_unit(title[mark.end() :])
         name = title[: mark.start()]
         # Without brackets, a V is as likely to mean vertical, and an h horizontal.
-        if unit and (len(unit) > 1 or unit in "gs"):
+        if unit and (len(unit) > 1 or unit in "gs") and title[mark.end() :].lower() != "d":
             return name or title, unit
     return title, None
 
@@ -113,3 +119,11 @@ def size_in(unit: str | None, quantity: str) -> float | None:
     """The SI size of a canonical unit, if it measures `quantity`."""
     measures, size = _UNITS.get(unit or "", (None, None))
     return size if measures == quantity else None
+
+
+def unit_of_size(quantity: str, size: float) -> str | None:
+    """The unit of `quantity` that has this SI size."""
+    own = {unit: size_in(unit, quantity) for unit in _UNITS}
+    return next(
+        (unit for unit, s in own.items() if s and math.isclose(s, size, rel_tol=1e-4)), None
+    )

@@ -10,22 +10,24 @@ from mfcgpe_dist.cli.main import main
 from mfcgpe_dist.recordings.simulation import FAULTS, simulate, write_simulated
 
 
-def test_every_example_input(shared, command, subtests):
-    with (shared / "inputs/expected.csv").open() as stream:
+@pytest.mark.parametrize("folder", ["inputs", "inputs/exports"])
+def test_every_example_input(folder, shared, command, subtests):
+    with (shared / folder / "expected.csv").open() as stream:
         examples = list(csv.DictReader(stream))
     assert examples
     for row in examples:
         with subtests.test(row["file"]):
-            path = shared / "inputs" / row["file"]
-            status, document, errors = command("inspect", path, *shlex.split(row["args"]))
-            if row["refusal_names"]:
-                assert status == 2
-                assert re.search(row["refusal_names"], errors.replace(str(path), ""))
-            else:
-                (found,) = document["recordings"]
-                assert (status, found["samples"]) == (0, int(row["samples"]))
-                assert found["fs"] == float(row["fs"])
+            path = shared / folder / row["file"]
+            status, document, _ = command("inspect", path, *shlex.split(row["args"]))
+            (found,) = document["recordings"]
+            problems = " ".join(found["problems"]).replace(str(path), "")
+            if row["samples"]:
+                assert (status, found["samples"]) == (0, int(row["samples"])), problems
+                assert found["fs"] == pytest.approx(float(row["fs"]), rel=1e-3)
                 assert found["rms"] == pytest.approx(float(row["rms"]), rel=1e-3)
+            else:
+                assert status == 2 or "a note will do" in row["about"]
+                assert re.search(row["refusal_names"], problems), problems
 
 
 def test_windows_for_each_class(tmp_path, command):

@@ -250,7 +250,7 @@ def test_samples_lost_here_and_there_are_refused(signal, save, refusal):
 REFUSED = {
     "no rate": (lambda s: rows(s, "{x}"), {}, "--fs"),
     "time with no unit": (lambda s: "time,a\n" + rows(s, "{ms:.3f},{x}"), {}, "no stated unit"),
-    "rounded step": (lambda s: "dt=0.000039\n" + rows(s, "{x}"), {}, "only roughly"),
+    "rounded step": (lambda s: "dt=0.000033\n" + rows(s, "{x}"), {}, "only roughly"),
     "conflict": (lambda s: rows(s, "{t:.6f},{x}"), {"fs": 25_000}, "conflicts"),
     "two rates": (lambda s: "fs=12000\nt (s),a\n" + rows(s, "{t:.6f},{x}"), {}, "two sampling"),
     "two signals": (lambda s: "H,V\n" + rows(s, "{x},{y}"), {"fs": FS}, "1 'H', 2 'V'"),
@@ -291,7 +291,7 @@ REFUSED = {
     ),
     "two tables": (lambda s: rows(s[:99], "{x}") + "\n" + rows(s, "{t:.6f},{x}"), {}, "one table"),
     "a short one of two": (lambda s: rows(s[:50], "{x},{y}") + rows(s, "{x},"), {}, "several"),
-    "alternating rows": (lambda s: rows(s, "{t},X,{x}\n{t},Y,{y}"), {}, "alternating"),
+    "alternating rows": (lambda s: rows(s, "{t},1,{x}\n{t},2,{y}"), {}, "alternating"),
     "endless digits": (lambda s: "9" * 200_000 + "x\n", {"fs": FS}, "no block of numbers"),
     "flat": (lambda s: "1.5\n" * 99, {"fs": FS}, "flat"),
     "prose": (lambda s: "Measured on Monday.\n", {"fs": FS}, "no block of numbers"),

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,14 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import HEAD, Channel
 from mfcgpe_dist.recordings.rates import Rate, named_rate, rates_in_text
+from mfcgpe_dist.recordings.shapes import BLOCK, FEWEST_IN_ROW, joined_rows, time_runs_across
 from mfcgpe_dist.recordings.units import canonical_unit
 
-_FEWEST_SAMPLES = 8
+FEWEST_SAMPLES = 8
+_HEADER = re.compile(
+    r"(file_?)?(head(er)?|info)|meta(data)?|param(eter)?s?|settings|config|x_?(values|axis)"
+)
+_UNIT = re.compile(r"(amplitude|y|value|data|engineering)?_?units?|label")
 
 
 @dataclass(frozen=True)
@@ -29,37 +34,89 @@ class Stored:
         return self.take(index)
 
 
+class Table(NamedTuple):
+    """A part of a tree that is already divided into channels, or known to be windows in rows."""
+
+    channels: list[Channel]
+    windows: np.ndarray | None = None
+
+
+class _Context(NamedTuple):
+    """What holds for all that lies below a node."""
+
+    rates: Sequence[Rate] = ()
+    unit: str | None = None
+    facts: Mapping[str, Any] = {}
+
+
 def tree_channels(tree: Any, advice: str = "Save the signal as an array.") -> list[Channel]:
-    """Walk mappings and lists down to arrays. A rate or a unit holds for all that lies below it."""
+    """Walk mappings and lists down to arrays."""
     found: list[Channel] = []
-    for count, (name, array, rates, unit) in enumerate(_arrays(tree, "", (), None, 0)):
+    for count, (name, array, context) in enumerate(_arrays(tree, "", _Context(), 0)):
         limits.check_variables(count)
-        shape = array.shape
-        if array.dtype.kind not in "iufM" or max(shape, default=0) < _FEWEST_SAMPLES:
-            continue
-        if 0 in shape or sum(size > 1 for size in shape) > 2:
-            continue
-        along = int(np.argmax(shape))
-        columns = int(np.prod(shape)) // shape[along]
-        limits.check(len(found) + columns, limits.CHANNELS, "channels", advice)
-        for column in range(columns):
-            take = partial(_take, array, along, column)
-            title = f"{name}:{column + 1}" if name and columns > 1 else name
-            channel = Channel(
-                title or None,
-                len(found) + 1,
-                read=partial(take, None),
-                peek=partial(take, HEAD),
-                unit=unit,
-                rates=rates,
-                group=shape[along],
-                length=shape[along],
-                timestamps=array.dtype.kind == "M",
-            )
-            found.append(channel)
+        if isinstance(array, Table):
+            found += _table_channels(name, array, context, len(found))
+        elif array.dtype.kind in "iufM" and max(array.shape, default=0) >= FEWEST_SAMPLES:
+            found += _array_channels(name, array, context, len(found))
+        limits.check(len(found), limits.CHANNELS, "channels", advice)
     if not found:
         raise InputError(f"holds no vector of real numbers. {advice}")
     return found
+
+
+def _table_channels(name: str, table: Table, context: _Context, before: int) -> list[Channel]:
+    if (windows := table.windows) is not None:
+        return [
+            joined_rows(name, before + 1, windows.shape[1], lambda: windows, **context._asdict())
+        ]
+    return [
+        replace(
+            channel,
+            number=before + channel.number,
+            unit=channel.unit or (None if channel.is_time else context.unit),
+            rates=channel.rates or context.rates,
+            facts={**context.facts, **channel.facts},
+        )
+        for channel in table.channels
+    ]
+
+
+def _array_channels(name: str, array: Any, context: _Context, before: int) -> list[Channel]:
+    shape = array.shape
+    if 0 in shape or sum(size > 1 for size in shape) > 2:
+        return []
+    along = int(np.argmax(shape))
+    columns = int(np.prod(shape)) // shape[along]
+    joined = []
+    if columns >= FEWEST_IN_ROW:
+        across = time_runs_across(_matrix(array, along, BLOCK), columns)
+        windows = (lambda: _matrix(array, along)) if across else (lambda: _matrix(array, along).T)
+        width = columns if across else shape[along]
+        joined = [joined_rows(name, 0, width, windows, **context._asdict())]
+        if across or columns > limits.CHANNELS - before - 1:
+            return joined
+    found = []
+    for column in range(columns):
+        take = partial(_take, array, along, column)
+        title = f"{name}:{column + 1}" if name and columns > 1 else name
+        channel = Channel(
+            title or None,
+            before + column + 1,
+            read=partial(take, None),
+            peek=partial(take, HEAD),
+            group=shape[along],
+            length=shape[along],
+            timestamps=array.dtype.kind == "M",
+            **context._asdict(),
+        )
+        found.append(channel)
+    return found + joined
+
+
+def _matrix(array: Any, along: int, count: int | None = None) -> np.ndarray:
+    """With its longer side down the rows."""
+    matrix = array[tuple(slice(count) if size > 1 else 0 for size in array.shape)]
+    return matrix.T if any(size > 1 for size in array.shape[:along]) else matrix
 
 
 def seconds_since_first(stamps: np.ndarray) -> np.ndarray:
@@ -78,24 +135,44 @@ def _take(array: Any, along: int, column: int, count: int | None) -> np.ndarray:
 
 
 def _arrays(
-    node: Any, name: str, rates: Sequence[Rate], unit: str | None, depth: int
-) -> Iterator[tuple[str, Any, Sequence[Rate], str | None]]:
+    node: Any, name: str, context: _Context, depth: int
+) -> Iterator[tuple[str, Any, _Context]]:
     limits.check_nesting(depth)
     node = _opened(node)
     if isinstance(node, Mapping):
-        facts = {str(key): _single(value) for key, value in node.items()}
-        words = {key.lower(): value for key, value in facts.items() if isinstance(value, str)}
-        rates = stated_rates(facts) or _rates_in_headers(node) or rates
-        unit = canonical_unit(words.get("unit") or words.get("units")) or unit
+        own, beside = _singles(node), _in_headers(node)
+        words = {key.lower(): value for key, value in own.items() if isinstance(value, str)}
         name = _joined(name, words.get("name", ""))
+        context = _Context(
+            stated_rates(own) or stated_rates(beside) or context.rates,
+            _unit_in(own) or _unit_in(_singles(node.get("quantity"))) or context.unit,
+            {**context.facts, **beside, **own},
+        )
         for key, value in node.items():
-            yield from _arrays(value, _joined(name, key), rates, unit, depth + 1)
+            # Channel_1_Header describes Channel_1_Data.
+            header = node.get(f"{key[:-4]}Header") if key.endswith("Data") else None
+            unit = _unit_in(_singles(header))
+            inner = context._replace(unit=unit or context.unit)
+            yield from _arrays(value, _joined(name, key), inner, depth + 1)
     elif isinstance(node, list):
         for number, value in enumerate(node, 1):
-            own = f"{name}({number})" if len(node) > 1 else name
-            yield from _arrays(value, own, rates, unit, depth + (len(node) > 1))
-    elif isinstance(node, np.ndarray | Stored):
-        yield name, node, rates, unit
+            own_name = f"{name}({number})" if len(node) > 1 else name
+            yield from _arrays(value, own_name, context, depth + (len(node) > 1))
+    elif isinstance(node, np.ndarray | Stored | Table):
+        yield name, node, context
+
+
+def _singles(node: Any) -> dict[str, Any]:
+    """A struct's single numbers and texts."""
+    node = _opened(node)
+    node = _opened(node[0]) if isinstance(node, list) and len(node) == 1 else node
+    values = {str(k): _single(v) for k, v in node.items()} if isinstance(node, Mapping) else {}
+    return {key: value for key, value in values.items() if isinstance(value, int | float | str)}
+
+
+def _unit_in(facts: Mapping[str, Any]) -> str | None:
+    named = (value for key, value in facts.items() if _UNIT.fullmatch(key.lower()))
+    return next(filter(None, (canonical_unit(str(value)) for value in named)), None)
 
 
 def _opened(node: Any) -> Any:
@@ -116,21 +193,19 @@ def _single(value: Any) -> Any:
 
 def stated_rates(facts: Mapping[str, Any]) -> list[Rate]:
     """The rates among named values."""
-    numbers = (named_rate(k, v) for k, v in facts.items() if isinstance(v, int | float))
+    numbers = (
+        named_rate(re.sub(r"(?<=[a-z])(?=(Hz|Ms|Us)$)", "_", key.rsplit(".", 1)[-1]), value)
+        for key, value in facts.items()
+        if isinstance(value, int | float)
+    )
     texts = (f"{key}: {value}" for key, value in facts.items() if isinstance(value, str))
     return [rate for rate in numbers if rate] + rates_in_text(texts)
 
 
-def _rates_in_headers(node: Mapping[str, Any]) -> list[Rate]:
-    """The rates in a struct of settings that lies beside the signals."""
-    rates = []
-    for key, value in node.items():
-        if re.fullmatch(r"head(er)?|info|meta(data)?|param(eter)?s?|settings|config", key.lower()):
-            inner = _opened(value)
-            inner = _opened(inner[0]) if isinstance(inner, list) and len(inner) == 1 else inner
-            if isinstance(inner, Mapping):
-                rates += stated_rates({name: _single(fact) for name, fact in inner.items()})
-    return rates
+def _in_headers(node: Mapping[str, Any]) -> dict[str, Any]:
+    """The values in a struct of settings, or of the time axis, that lies beside the signals."""
+    headers = (value for key, value in node.items() if _HEADER.fullmatch(key.lower()))
+    return {name: fact for header in headers for name, fact in _singles(header).items()}
 
 
 def _joined(name: str, part: str) -> str:

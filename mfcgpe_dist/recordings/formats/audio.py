@@ -1,6 +1,9 @@
 """WAV and FLAC, through libsndfile. Whole numbers are scaled so that full scale is 1."""
 
+import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -16,11 +19,8 @@ _UNKNOWN_LENGTH = 0x7FFF0000
 
 
 def channels(path: Path, encoding: str) -> list[Channel]:
-    with path.open("rb") as stream, soundfile.SoundFile(stream) as sound:
-        # libsndfile reads what there is of a short file, and says so only in its log.
-        sizes = re.search(r"^data\s*: (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE)
-        if sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH:
-            raise cut_short()
+    with _opened(path) as sound:
+        _check_whole(sound.extra_info, path.stat().st_size)
         return [
             Channel(
                 None,
@@ -30,13 +30,37 @@ def channels(path: Path, encoding: str) -> list[Channel]:
                 rates=[Rate(sound.samplerate, "its header")],
                 group=column,
                 length=sound.frames,
+                facts={"date": sound.date},
             )
             for column in range(sound.channels)
         ]
 
 
+def _check_whole(log: str, size: int) -> None:
+    """libsndfile reads what there is of a short file, and says so only in its log."""
+    wav = re.search(r"^data\s*: (\d+) \(should be \d+\)", log, re.MULTILINE)
+    long = re.search(r"^ *(?:Riff size|riff) *: (\d+) \(should be \d+\)", log, re.MULTILINE)
+    # Some recorders count the header into the data's size, which then is at most the file's.
+    if wav and size < int(wav[1]) < _UNKNOWN_LENGTH or long and size < int(long[1]) < 1 << 60:
+        raise cut_short()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    with path.open("rb") as stream:
+        size = re.match(rb"RIFF.*?data(....)", stream.read(1 << 16), re.DOTALL)
+        stream.seek(0)
+        source: io.IOBase = stream
+        # A recorder that lost power has left the data's size at 0, though its samples follow.
+        if size and not any(size[1]):
+            source = io.BytesIO(stream.read())
+            source.getbuffer()[slice(*size.span(1))] = b"\xff" * 4
+        with soundfile.SoundFile(source) as sound:
+            yield sound
+
+
 def _read(path: Path, column: int, count: int) -> np.ndarray:
-    with path.open("rb") as stream, soundfile.SoundFile(stream) as sound:
+    with _opened(path) as sound:
         dtype = "float64" if sound.subtype in ("DOUBLE", "PCM_32") else "float32"
         values, block = np.empty(count, dtype), 1 << 16
         for at in range(0, count, block):

@@ -2,19 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import Channel
+from mfcgpe_dist.recordings.facts import facts_in_text
 from mfcgpe_dist.recordings.rates import rates_in_text
+from mfcgpe_dist.recordings.shapes import FEWEST_IN_ROW
 from mfcgpe_dist.recordings.text.cells import ALIGNED, Dialect, Kind, best_dialect
 from mfcgpe_dist.recordings.text.decoding import pieces, probes
+from mfcgpe_dist.recordings.text.layout import spread
+from mfcgpe_dist.recordings.text.records import MOST_ROWS, record_channels
+from mfcgpe_dist.recordings.text.serial import SerialLog, find_serial_log
 from mfcgpe_dist.recordings.text.table import Text, table_channels
 
-_MOST_ROWS = 64
-_FEWEST_IN_ROW = 32
 _OPENING = 2_000
 
 
@@ -32,41 +39,81 @@ def channels(path: Path, encoding: str) -> list[Channel]:
 
 
 def text_channels(text: Text, further: list[str], place: str = "line") -> list[Channel]:
-    openings = _line_openings(text)
+    lines = _opening_lines(text)
+    if log := find_serial_log(spread(lines, 40)):
+        return _log_channels(log, text, further, place)
+    if found := record_channels(text, lines, place):
+        return found
+    openings = _line_openings(text) if len(lines) <= 4 * MOST_ROWS else []
     dialects = {at: d for at, line in enumerate(openings) if (d := _row_dialect(line))}
     if not dialects:
         return table_channels(text, further, place)
-    rates = rates_in_text(line for at, line in enumerate(openings) if at not in dialects)
+    titles = [line for at, line in enumerate(openings) if at not in dialects]
+    rates, facts = rates_in_text(titles), facts_in_text(titles)
     found = []
     for number, (at, dialect) in enumerate(dialects.items(), 1):
         column = partial(_as_column, text, at, dialect)
         for channel in table_channels(column, [], f"{place} {at + 1}, cell"):
-            channel.number, channel.group, channel.rates = number, None, rates
-            found.append(channel)
+            _check_opening(channel)
+            found.append(replace(channel, number=number, group=None, rates=rates, facts=facts))
     return found
+
+
+def _opening_lines(text: Text) -> list[str]:
+    """The first of them, enough for their shape to show. A line that is too long is left out."""
+    opening = ""
+    for piece in text():
+        opening += piece
+        if len(opening) > limits.LINE_CHARACTERS or opening.count("\n") > 2 * MOST_ROWS:
+            return opening.split("\n", _OPENING)[:-1]
+    return opening.split("\n")
+
+
+def _log_channels(log: SerialLog, text: Text, further: list[str], place: str) -> list[Channel]:
+    later = "".join(log.rows(["\n".join(further)])).split("\n") if further else []
+    found = []
+    for channel in table_channels(lambda: log.rows(text()), later, place):
+        # The monitor's own stamp is not one of the line's columns.
+        number = channel.number - log.stamped
+        if 0 < number <= len(log.names):
+            channel = replace(channel, title=log.names[number - 1], unit=log.units[number - 1])
+        found.append(replace(channel, number=number, title=channel.title if number else "time"))
+    return found
+
+
+def _check_opening(row: Channel) -> None:
+    """With no header to say so, a speed before the samples would pass for an impact."""
+    first, rest = row.head[:4], row.head[4:]
+    if len(rest) >= 4 * FEWEST_IN_ROW and not row.rises and np.ptp(rest):
+        far = np.abs(first - np.median(rest)) > 3 * np.ptp(rest)
+        if far.any():
+            raise InputError(
+                f"has {first[far.argmax()]:g} at {row.locate(int(far.argmax()))}, far outside the "
+                "signal: a speed or a count? Remove it, or add a header that names each cell."
+            )
 
 
 def _line_openings(text: Text) -> list[str]:
     """How each line begins, if there are few enough for each to be a signal."""
     openings = [""]
     for piece in text():
-        first, *others = piece.rstrip("\n").split("\n", _MOST_ROWS + 1)
+        first, *others = piece.rstrip("\n").split("\n", MOST_ROWS + 1)
         openings[-1] = (openings[-1] + first[:_OPENING])[:_OPENING]
         openings += [line[:_OPENING] for line in others]
-        if len(openings) > _MOST_ROWS:
+        if len(openings) > MOST_ROWS:
             return []
-        openings += [""] * min(len(piece) - len(piece.rstrip("\n")), _MOST_ROWS)
+        openings += [""] * min(len(piece) - len(piece.rstrip("\n")), MOST_ROWS)
     return openings
 
 
 def _row_dialect(opening: str) -> Dialect | None:
-    if len(opening) < 2 * _FEWEST_IN_ROW:
+    if len(opening) < 2 * FEWEST_IN_ROW:
         return None
     # The opening may stop inside a cell.
     dialect = best_dialect([opening.strip("[] ")])
     kinds = [dialect.kind(cell) for cell in dialect.split(opening)]
     values = kinds.count(Kind.NUMBER) + kinds.count(Kind.STAMP)
-    return dialect if values >= max(_FEWEST_IN_ROW, kinds.count(Kind.WORD)) else None
+    return dialect if values >= max(FEWEST_IN_ROW, kinds.count(Kind.WORD)) else None
 
 
 def _as_column(text: Text, line: int, dialect: Dialect) -> Iterator[str]:

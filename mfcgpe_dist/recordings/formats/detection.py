@@ -1,5 +1,6 @@
 """Which format a file is in, by its first bytes. Only that format's library is imported."""
 
+import os
 import re
 import threading
 from collections.abc import Iterator
@@ -15,7 +16,12 @@ from mfcgpe_dist.recordings.channels import Channel
 # threads at once: a sound file would now and then be called damaged.
 PARSING_LITERALS = threading.Lock()
 
-TEXT, WORKBOOK = "text", "spreadsheet"
+TEXT, WORKBOOK, JSON = "text", "spreadsheet", "JSON"
+_JSON_OPENING = (
+    rb"(\xef\xbb\xbf)?\s*"
+    rb"(?!\{[^\n]*\}\s*\n\s*[^\s{\[])"  # One object above rows of numbers is a title.
+    rb'(\{\s*"|\[\s*[{\[]|\[ *\r?\n|\[["\d-][^\n]*,[^\n]*\]\r?\n\[)'
+)
 # The format's name, its module, how its files begin, and the suffixes that promise it.
 _FORMATS = (
     ("MAT v7.3", "hdf5", rb"MATLAB 7\.3 MAT", ""),
@@ -28,6 +34,7 @@ _FORMATS = (
     ("FLAC", "audio", rb"fLaC", ".flac"),
     ("TDMS", "tdms", rb"TDSm", ".tdms"),
     ("Parquet", "parquet", rb"PAR1.{0,64}[\0-\x08\x15]", ".parquet"),
+    (JSON, "json_files", _JSON_OPENING, ""),
     ("LVM", "lvm", rb"(\xef\xbb\xbf)?LabVIEW Measurement", ""),
     (
         "UFF",
@@ -46,6 +53,8 @@ _REFUSED = (
 
 def detect(path: Path) -> str:
     if not path.is_file():
+        if path.is_dir():
+            os.listdir(path)  # raises the reason why its files could not be listed
         cause = "is not a regular file" if path.exists() else "does not exist"
         raise InputError(f"{cause}. Check the path.")
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes")
@@ -56,6 +65,10 @@ def detect(path: Path) -> str:
     for kind, _, begins, _ in _FORMATS:
         if re.match(begins, opening, re.DOTALL):
             return kind
+    if path.suffix.lower() in (".json", ".jsonl") and re.match(
+        rb"(\xff\xfe|\xfe\xff)[\s\0]*[{\[]", opening
+    ):
+        return JSON  # in UTF-16
     for begins, refusal in _REFUSED:
         if re.match(begins, opening):
             raise InputError(refusal)
@@ -82,7 +95,7 @@ def blaming(path: Path, kind: str = TEXT) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}{' It was read as JSON.' * (kind == JSON)}") from error
     except ImportError:
         raise
     except MemoryError as error:

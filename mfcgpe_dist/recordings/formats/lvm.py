@@ -1,5 +1,6 @@
 """LabVIEW measurement files, through lvm_read."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.channels import Channel, in_memory
+from mfcgpe_dist.recordings.facts import facts_in_text
 from mfcgpe_dist.recordings.formats import delimited
 from mfcgpe_dist.recordings.formats.detection import PARSING_LITERALS
-from mfcgpe_dist.recordings.rates import rate_from_step
+from mfcgpe_dist.recordings.rates import Rate, rate_from_step
 from mfcgpe_dist.recordings.text.decoding import pieces
 from mfcgpe_dist.recordings.units import canonical_unit
 
@@ -23,8 +25,10 @@ def channels(path: Path, encoding: str) -> list[Channel]:
     if path.stat().st_size > _LARGEST:
         return delimited.channels(path, encoding)
     # Unlike `read`, `read_str` neither loads nor writes a pickle beside the file.
+    text = "".join(pieces(path, encoding)).rstrip("\n") + "\n"
     with PARSING_LITERALS:
-        content = lvm_read.read_str("".join(pieces(path, encoding)).rstrip("\n") + "\n")
+        content = lvm_read.read_str(text)
+    facts = facts_in_text(text[: text.find("***End_of_Header")].split("\n")[:100])
     segments = [content[n] for n in range(content["Segments"]) if len(content[n].get("data", ()))]
     if not segments:
         return []
@@ -46,12 +50,19 @@ def channels(path: Path, encoding: str) -> list[Channel]:
             timed = _entry(first, "Delta_X", entry) != 1
             found.append(in_memory(name, column + 1, values, unit="s" if timed else None))
             continue
-        rate = None if _CLOCK in names else rate_from_step(_entry(first, "Delta_X", entry) or 1)
+        rate = None if _CLOCK in names else _rate(_entry(first, "Delta_X", entry) or 1, text)
         unit = canonical_unit(_entry(first, "Y_Unit_Label", entry))
-        found.append(in_memory(name, column + 1, values, unit=unit, rates=[rate] if rate else []))
+        rates = [rate] if rate else []
+        found.append(in_memory(name, column + 1, values, unit=unit, rates=rates, facts=facts))
     if _CLOCK not in names:
         _check_joined(segments)
     return found
+
+
+def _rate(step: float, text: str) -> Rate | None:
+    """A step of 0.000020 is as likely to be 51,200 Hz as 50,000."""
+    six_decimals = re.search(r"^Delta_X[\t,]0[.,]\d{6}\b", text[:10_000], re.MULTILINE)
+    return rate_from_step(step, last_digit=1e-6 if six_decimals else None)
 
 
 def _entry(segment: dict[str, Any], key: str, entry: int) -> Any:

@@ -19,11 +19,17 @@ from mfcgpe_dist.recordings.units import canonical_unit, size_in
 log_manager.set_level(logging.ERROR)
 _LEAD_IN = 28
 _BIG_ENDIAN = 1 << 6
+_UNCLOSED = 2**64 - 1  # the length of a last segment that runs to the end of the file
 
 
 def channels(path: Path, encoding: str) -> list[Channel]:
     _check_whole(path)
-    file = TdmsFile.read_metadata(path)
+    # Given a path, npTDMS would trust the index beside it, which may be older than the data.
+    with path.open("rb") as stream:
+        file = TdmsFile.read_metadata(stream)
+    last = (file.file_status.channel_statuses or {}).values()
+    if any(status.read_length < status.expected_length for status in last):
+        raise cut_short()
     stored = [
         (g, c) for g in file.groups() for c in g.channels() if len(c) > 1 and c.dtype.kind in "iufM"
     ]
@@ -34,6 +40,7 @@ def channels(path: Path, encoding: str) -> list[Channel]:
         axis = canonical_unit(str(facts.get("wf_xunit_string", "")))
         step = float(facts.pop("wf_increment", 1)) * (size_in(axis, "time") or 1)
         rates = [rate] if (rate := rate_from_step(step)) else []
+        facts = {**file.properties, **group.properties, **facts}
         read = partial(_read, path, group.name, channel.name)
         spectrum = size_in(axis, "frequency") or facts.get("wf_xname") == "Frequency"
         found.append(
@@ -43,7 +50,8 @@ def channels(path: Path, encoding: str) -> list[Channel]:
                 read=_refuse_spectrum if spectrum else partial(read, len(channel)),
                 peek=partial(read, min(HEAD, len(channel))),
                 unit=canonical_unit(str(facts.get("unit_string", ""))),
-                rates=rates or stated_rates({**file.properties, **group.properties, **facts}),
+                rates=rates or stated_rates(facts),
+                facts=facts,
                 group=(group.name, len(channel)),
                 length=len(channel),
                 timestamps=channel.dtype.kind == "M",
@@ -60,13 +68,14 @@ def _check_whole(path: Path) -> None:
             stream.seek(at)
             lead_in = stream.read(_LEAD_IN)
             order = ">" if lead_in[4] & _BIG_ENDIAN else "<"
-            at += _LEAD_IN + struct.unpack_from(f"{order}Q", lead_in, 12)[0]
+            length = struct.unpack_from(f"{order}Q", lead_in, 12)[0]
+            at = size if length == _UNCLOSED else at + _LEAD_IN + length
     if at != size:
         raise cut_short()
 
 
 def _read(path: Path, group: str, name: str, count: int) -> np.ndarray:
-    with TdmsFile.open(path) as file:
+    with path.open("rb") as stream, TdmsFile.open(stream) as file:
         channel = file[group][name]
         values = channel.read_data(0, count)
     return seconds_since_first(values) if values.dtype.kind == "M" else values

@@ -18,9 +18,10 @@ import pyuff
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import HEAD, Channel
+from mfcgpe_dist.recordings.facts import facts_in_text
 from mfcgpe_dist.recordings.formats.detection import cut_short
 from mfcgpe_dist.recordings.rates import rate_from_step
-from mfcgpe_dist.recordings.units import canonical_unit, size_in
+from mfcgpe_dist.recordings.units import canonical_unit, size_in, unit_of_size
 
 _MARK = b"    -1"
 _HEADER_LINES = 11
@@ -28,6 +29,7 @@ _LINES_AT_ONCE = 100_000
 _REAL_TYPES = {2: "f4", 4: "f8"}
 _TIME_FUNCTIONS = (0, 1)  # general, and time response
 _FREQUENCY_AXIS = 18
+_ORDINATES = {8: "displacement", 11: "velocity", 12: "acceleration"}
 _DIRECTIONS = {1: "X", 2: "Y", 3: "Z"}
 
 
@@ -37,6 +39,7 @@ class _DataSet:
     header: bytes
     offset: int
     facts: dict[str, Any]
+    metres: float | None  # in the file's unit of length, if a data set 164 before it says
 
 
 def channels(path: Path, encoding: str) -> list[Channel]:
@@ -53,7 +56,7 @@ def _channels(data_set: _DataSet, number: int) -> Iterator[Channel]:
     time_unit = size_in(canonical_unit(facts["abscissa_axis_units_lab"]), "time") or 1.0
     rate = rate_from_step(facts["abscissa_inc"] * time_unit)
     count, even = facts["num_pts"], facts["abscissa_spacing"] == 1
-    unit = canonical_unit(facts["ordinate_axis_units_lab"])
+    unit = canonical_unit(facts["ordinate_axis_units_lab"]) or _unit_by_type(data_set)
     series = [(_title(facts), number, "data", unit)]
     if not even:
         series.append(("time", 0, "x", canonical_unit(facts["abscissa_axis_units_lab"]) or "s"))
@@ -68,7 +71,22 @@ def _channels(data_set: _DataSet, number: int) -> Iterator[Channel]:
             rates=[rate] if rate and even else [],
             group=number,
             length=count,
+            facts=facts_in_text(facts[f"id{line}"] for line in (1, 2, 4, 5))
+            | {"date": facts["id3"]},
         )
+
+
+def _unit_by_type(data_set: _DataSet) -> str | None:
+    """With no label, values are in the units of data set 164, or else in SI's."""
+    quantity = _ORDINATES.get(data_set.facts["ordinate_spec_data_type"])
+    if quantity == "acceleration" and data_set.metres is None:
+        return None  # Many programs write g, and say nothing of it.
+    unit = quantity and unit_of_size(quantity, data_set.metres or 1)
+    if quantity and not unit:
+        raise InputError(
+            "has a unit of length in its data set 164 that is not known. Export in SI."
+        )
+    return unit
 
 
 def _title(facts: dict[str, Any]) -> str:
@@ -90,7 +108,7 @@ def _is_time_signal(facts: dict[str, Any]) -> bool:
 
 def _data_sets(path: Path) -> Iterator[_DataSet]:
     with path.open("rb") as stream:
-        after_mark, count = False, 0
+        after_mark, count, metres = False, 0, None
         for line in stream:
             if after_mark and line.startswith(b"    58"):
                 count += 1
@@ -98,8 +116,13 @@ def _data_sets(path: Path) -> Iterator[_DataSet]:
                 lines = list(islice(stream, _HEADER_LINES))
                 if len(lines) < _HEADER_LINES:
                     raise cut_short()
+                lines[6] = lines[6].upper().replace(b"D", b"E")
                 header = b"".join([_MARK, b"\n", line, *lines])
-                yield _DataSet(path, header, stream.tell(), _parse(header, header_only=True))
+                yield _DataSet(
+                    path, header, stream.tell(), _parse(header, header_only=True), metres
+                )
+            elif after_mark and line.startswith(b"   164"):
+                metres = 1 / _parse(b"".join([_MARK, b"\n", line, *islice(stream, 3)]))["length"]
             after_mark = line.rstrip().endswith(_MARK)
 
 
@@ -133,5 +156,6 @@ def _text(data_set: _DataSet, key: str, count: int) -> np.ndarray:
         while len(values) < count and (piece := list(islice(lines, min(count, _LINES_AT_ONCE)))):
             if not piece[-1].endswith(b"\n"):
                 raise cut_short()
-            values.frombytes(_parse(data_set.header + b"".join(piece))[key].tobytes())
+            numbers = b"".join(piece).upper().replace(b"D", b"E")  # Fortran's double precision
+            values.frombytes(_parse(data_set.header + numbers)[key].tobytes())
     return np.frombuffer(values)

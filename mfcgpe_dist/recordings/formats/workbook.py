@@ -12,6 +12,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import Channel
+from mfcgpe_dist.recordings.text.decoding import in_pieces
 
 _PIECE = 1 << 20
 _REMEDY = "Save the sheet as CSV."
@@ -23,7 +24,7 @@ def channels(path: Path, encoding: str) -> list[Channel]:
     tables = {}
     for name, rows in sheets(path):
         lines = ["\t".join(row) for row in rows]
-        text = partial(_pieces, "\n".join(lines) + "\n")
+        text = partial(in_pieces, "\n".join(lines) + "\n")
         further = lines[:: max(1, len(lines) // 40)] if len(lines) > 10_000 else []
         tables[name] = (text_channels(text, further, f"sheet '{name}', row"), len(rows), rows[0])
     # A sheet of settings or results is no rival to a sheet of samples.
@@ -57,10 +58,6 @@ def _text(cell: object) -> str:
     if type(cell) is datetime.date:  # how a timestamp at midnight arrives
         return f"{cell} 00:00:00"
     return " ".join(str(cell).split())
-
-
-def _pieces(text: str) -> Iterator[str]:
-    return (text[at : at + _PIECE] for at in range(0, len(text), _PIECE))
 
 
 def _check_size(path: Path) -> None:

@@ -36,6 +36,10 @@ def pieces(path: Path, encoding: str) -> Iterator[str]:
     yield newlines.decode("", final=True)
 
 
+def in_pieces(text: str) -> Iterator[str]:
+    return (text[at : at + _BLOCK] for at in range(0, len(text), _BLOCK))
+
+
 def whole_lines(text: Iterable[str]) -> Iterator[str]:
     """The same text in blocks that each end with a newline."""
     rest = ""

@@ -48,6 +48,23 @@ def headings(layout: Layout, lines: list[str]) -> list[Heading]:
     ]
 
 
+def statements(layout: Layout, above: list[str], rows: list[list[str]]) -> Iterator[str]:
+    """As "name: value", the settings that stand under their names or beside the first rows."""
+    split, kind = layout.dialect.split, layout.dialect.kind
+    titles = [split(line[:2_000]) for line in above[-_HEADER_LINES:] if line.strip()]
+    for names, values in zip(titles, titles[1:], strict=False):
+        if len(trimmed(names)) == len(trimmed(values)) > 1:
+            pairs = zip(names, values, strict=False)
+            yield from (f"{n}: {v}" for n, v in pairs if kind(n) is Kind.WORD and v[:1].isdigit())
+    for at, (name, value) in enumerate(zip(titles[-1] if titles else (), rows[0], strict=False)):
+        fixed = all(row[at] in (value, "") for row in rows if at < len(row))
+        if value and fixed and kind(name) is Kind.WORD:
+            yield f"{name}: {value}"
+    for row in rows[:_HEADER_LINES]:
+        if len(note := trimmed(row[: min(layout.columns)])) > 1 and kind(note[0]) is Kind.WORD:
+            yield f"{note[0]}: {' '.join(note[1:])}"
+
+
 def _header_rows(layout: Layout, lines: list[str]) -> Iterator[list[str]]:
     """The lines that have a cell for each column, from the nearest upwards."""
     worded = [line for line in lines if re.search(r"\w", line)]

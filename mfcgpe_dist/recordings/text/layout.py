@@ -85,11 +85,39 @@ class Layout:
         kinds = [self.dialect.kind(cell) for cell in self.dialect.split(line)]
         return kinds.count(Kind.WORD) >= (2 if decimals else 1)
 
+    def without_first_notes(self, text: str) -> str:
+        """Some loggers add each axis's offset, or their settings, to the first row."""
+        line, _, rest = text.partition("\n")
+        cells = self.dialect.split(line)
+        if not self.overflows(cells):
+            return text
+        kept = (f'"{c}"' if self.dialect.delimiter in c else c for c in cells[: self.room])
+        return f"{self.dialect.delimiter.join(kept)}\n{rest}"
+
+    def ends_inside_a_value(self, text: str) -> bool:
+        """Whether the last value has fewer digits than any before it, as when a capture stops."""
+        *before, last = map(self.dialect.split, text[:-1].rsplit("\n", HEAD)[1:] or [""])
+        return self.width - 1 in self.columns and _is_stub(last, before, self.width - 1)
+
     def without_footer(self, text: str) -> str:
         end = text.find("\n", len(text.rstrip(self.dialect.delimiter + " \n")))
         lines = text[:end].rsplit("\n", _FOOTER_LINES)
         footer = self.lines_outside(reversed(lines[1:]), whole=False) or 0
         return "\n".join(lines[: len(lines) - footer]) + "\n"
+
+
+def _is_stub(row: list[str], others: list[list[str]], column: int) -> bool:
+    lengths = [len(each[column].lstrip("+-")) for each in (row, *others) if column < len(each)]
+    enough = column < len(row) and len(lengths) > _SETTLED_ROWS
+    return enough and len(row[column]) > 0 and lengths[0] < min(lengths[1:])
+
+
+def _starts_inside_a_value(layout: Layout, lines: list[str]) -> bool:
+    """A capture of counts may begin anywhere in a line. A counter's first value is short too."""
+    first, *others = (layout.dialect.split(line) for line in lines if line.strip())
+    counts = [int(row[0]) for row in others if re.fullmatch(r"-?\d{1,18}", row[0])]
+    varies = len(counts) == len(others) and counts != sorted(counts)
+    return varies and _is_stub(first, others, 0)
 
 
 def spread(lines: Sequence[str], count: int) -> list[str]:
@@ -134,7 +162,12 @@ def _block(dialect: Dialect, lines: list[str], sample: list[str]) -> tuple[Layou
     if start is None:
         return None
     layout = _with_short_channels(layout, lines[start : start + _SETTLED_ROWS])
-    if _is_numbered_header(layout, lines[start : start + HEAD]):
+    opening = lines[start : start + HEAD]
+    if (
+        _is_numbered_header(layout, opening)
+        or not start
+        and _starts_inside_a_value(layout, opening)
+    ):
         start += 1
     _check_nothing_above(layout, lines[:start])
     header = dialect.split(lines[start - 1]) if start and dialect.delimiter != ALIGNED else []
@@ -166,16 +199,19 @@ def _column_kind(dialect: Dialect, cells: Sequence[str]) -> Kind | None:
 
 
 def _is_numbered_header(layout: Layout, lines: list[str]) -> bool:
-    """A data frame with no names of its own is saved under 0, 1, 2."""
+    """A data frame with no names of its own is saved under its columns' numbers."""
     cells, decimal = trimmed(layout.dialect.split(lines[0])), layout.dialect.decimal
-    if not cells or not cells[0]:
-        return 0 in layout.columns and len(cells) > 1 and is_numbering(cells[1:])
-    if len(cells) > 2:
-        return is_numbering(cells)
-    # So short a row could be values, unless all the others have decimals.
-    firsts = [(layout.dialect.split(line) or [""])[0] for line in lines[1:] if line.strip()]
-    fractions = sum(decimal in cell or "e" in cell.lower() for cell in firsts)
-    return cells[0] == "0" and is_numbering(cells) and fractions == len(firsts) > _SETTLED_ROWS
+    numbers = cells[1:] if cells and not cells[0] and 0 in layout.columns else cells
+    if len(numbers) > 2 and is_numbering(numbers):
+        return True
+    if not all(re.fullmatch(r"\d{1,3}", cell) for cell in numbers) or not numbers:
+        return False
+    if numbers != cells:  # An index has no name.
+        return True
+    # So few whole numbers could be values, unless all the others have decimals.
+    rows = [layout.dialect.split(line) for line in lines[1:] if line.strip()]
+    fractions = sum(all(decimal in c or "e" in c.lower() for c in row if c) for row in rows)
+    return len(set(cells)) == len(cells) and fractions == len(rows) > _SETTLED_ROWS
 
 
 def is_numbering(cells: list[str]) -> bool:

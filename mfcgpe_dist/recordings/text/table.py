@@ -14,11 +14,13 @@ from pyarrow import csv as arrow_csv
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import HEAD, Channel
-from mfcgpe_dist.recordings.rates import rates_in_text
+from mfcgpe_dist.recordings.facts import facts_in_text
+from mfcgpe_dist.recordings.rates import check_not_a_trend, rates_in_text
+from mfcgpe_dist.recordings.shapes import may_name_signals, split_by_name
 from mfcgpe_dist.recordings.text.cells import ALIGNED, Kind, check_marks, time_of_day
 from mfcgpe_dist.recordings.text.decoding import whole_lines
-from mfcgpe_dist.recordings.text.header import headings
-from mfcgpe_dist.recordings.text.layout import Layout, find_layout
+from mfcgpe_dist.recordings.text.header import headings, statements
+from mfcgpe_dist.recordings.text.layout import Layout, find_layout, spread
 from mfcgpe_dist.threads import in_threads
 
 Text = Callable[[], Iterable[str]]
@@ -32,7 +34,7 @@ def table_channels(text: Text, further: list[str], place: str = "line") -> list[
     """The channels of the table in `text`, which gives the same pieces on each call."""
     lines = "".join(islice(whole_lines(text()), 1)).split("\n")
     found = find_layout(lines, further)
-    return _Table(text, *found, place).channels(lines) if found else []
+    return _Table(text, *found, place).channels(lines, further) if found else []
 
 
 class _Table:
@@ -47,12 +49,14 @@ class _Table:
         if self.dialect.decimal == ",":
             self.remarks.append("decimal commas")
 
-    def channels(self, lines: list[str]) -> list[Channel]:
-        above, body = lines[: self.start], lines[self.start : self.start + 2 * HEAD]
-        rows = [self.dialect.split(line) for line in body[:HEAD]]
-        _check_not_interleaved(rows)
+    def channels(self, lines: list[str], further: list[str]) -> list[Channel]:
+        above, body = lines[: self.start], lines[self.start : self.start + HEAD]
+        rows = [self.dialect.split(line) for line in body]
         heading = headings(self.layout, above)
-        rates = rates_in_text(above)
+        notes = [*above, *statements(self.layout, above, rows)]
+        rates = rates_in_text(notes)
+        facts = _first_moment(self.layout, rows) | facts_in_text(notes)
+        rows[0] = rows[0][: self.layout.room]
         channels = []
         for at, kind in self.layout.columns.items():
             check_marks(self.dialect, rows, at)
@@ -69,9 +73,31 @@ class _Table:
                 locate=self.locate,
                 expect=partial(self.expected.add, at),
                 remarks=self.remarks,
+                facts=facts,
             )
             channels.append(channel)
-        return channels
+        sample = [*body[:64], *spread(lines[self.start :], 400), *lines[-9:], *further]
+        keys = self._naming_columns([h.title for h in heading], sample)
+        if not keys:
+            _check_not_interleaved(rows)
+            return channels
+        values = [channel for channel in channels if channel.number - 1 not in keys]
+        cells = (self.dialect.split(line) for _, line in self._filled_lines())
+        names = ["/".join(row[at] for at in keys if at < len(row)) for row in cells]
+        return split_by_name(values, names)
+
+    def _naming_columns(self, titles: list[str | None], sample: list[str]) -> list[int]:
+        """Those that say which signal a row belongs to, as in a long table."""
+        rows = [row for line in sample if len(row := self.dialect.split(line)) >= len(titles) > 1]
+        rows = [
+            row for row in rows if self.dialect.kind(row[max(self.layout.columns)]) is Kind.NUMBER
+        ]
+        return [
+            at
+            for at, (title, cells) in enumerate(zip(titles, zip(*rows, strict=False), strict=False))
+            if may_name_signals(title, cells, numbers=at in self.layout.columns)
+            and self.dialect.kind(cells[0]) not in (Kind.DATE, Kind.STAMP)
+        ]
 
     def read(self, column: int) -> np.ndarray:
         if column not in self.parsed:
@@ -79,21 +105,35 @@ class _Table:
         return self.parsed.pop(column)
 
     def locate(self, row: int) -> str:
-        lines = chain.from_iterable(block[:-1].split("\n") for block in self._blocks())
-        numbered = enumerate(lines, self.start + 1)
-        filled = ((number, line) for number, line in numbered if not self.dialect.is_empty(line))
-        number, line = next(islice(filled, row, None))
+        number, line = next(islice(self._filled_lines(), row, None))
         return f"{self.place} {number} ({line.strip()[:40]!r})"
 
+    def _filled_lines(self) -> Iterator[tuple[int, str]]:
+        lines = chain.from_iterable(block[:-1].split("\n") for block in self._blocks())
+        numbered = enumerate(lines, self.start + 1)
+        return ((number, line) for number, line in numbered if not self.dialect.is_empty(line))
+
     def _blocks(self) -> Iterator[str]:
-        """The rows, without the titles and the footer."""
-        blocks = whole_lines(self.text())
-        held = [next(blocks).split("\n", self.start)[-1]]
+        """The rows, without the titles, the footer and the notes beside the first row."""
+        ending = ""
+
+        def watched() -> Iterator[str]:
+            nonlocal ending
+            for piece in self.text():
+                ending = piece[-1:] or ending
+                yield piece
+
+        blocks = whole_lines(watched())
+        held = [self.layout.without_first_notes(next(blocks).split("\n", self.start)[-1])]
         for block in blocks:
             held.append(block)
             if len(held) > 2:
                 yield held.pop(0)
-        yield self.layout.without_footer("".join(held))
+        last = "".join(held)
+        if ending != "\n" and self.layout.ends_inside_a_value(last):
+            last = last[: last.rfind("\n", 0, -1) + 1]
+            self.remarks.append("the last line is cut short, and left out")
+        yield self.layout.without_footer(last)
 
     def _parse_all(self, column: int) -> None:
         # Unlike a list of blocks that is joined at the end, an `array` grows without a copy.
@@ -189,6 +229,18 @@ class _Table:
         return np.array(
             [parse(r[column]) if needed < len(r) and not overflows(r) else math.nan for r in rows]
         )
+
+
+def _first_moment(layout: Layout, rows: list[list[str]]) -> dict[str, str]:
+    """The first row's date and time. A clock is read without its date, so that is checked here."""
+    kinds = [layout.dialect.kind(cell) for cell in rows[0]]
+    columns = [kinds.index(kind) for kind in (Kind.DATE, Kind.STAMP) if kind in kinds]
+    if not columns:
+        return {}
+    dates = {re.sub(r"\d+:\d.*", "", cell) for row in rows for cell in row[columns[0] :][:1]}
+    if len(dates) > max(8, len(rows) / 2) and not rows[0][columns[0]].endswith(("s", "sec")):
+        check_not_a_trend(86_400, "its dates")
+    return {"started at": " ".join(rows[0][at] for at in columns)}
 
 
 def _check_not_interleaved(rows: list[list[str]]) -> None:
