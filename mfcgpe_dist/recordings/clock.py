@@ -231,7 +231,7 @@ def _late_step(times: np.ndarray, expected: float | None) -> Step | None:
     if step <= 0:
         return None
     batch = len(steps) / max(np.count_nonzero(steps > 2 * step), 1) if usual < step / 2 else 1
-    size = int(min(max(_STRETCH_ROWS, 4 * batch), len(times) / 4))
+    size = min(max(_STRETCH_ROWS, int(4 * batch)), len(times) // 4)
     starts = np.arange(len(times) // size) * size
     for _ in range(3):
         lateness = times - step * np.arange(len(times))

@@ -1,7 +1,7 @@
 """Tables that do not hold a signal in each column: a window in each row, or names in a column."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -101,7 +101,7 @@ def split_by_name(channels: Sequence[Channel], names: Sequence[str]) -> list[Cha
     clocks = [c for c in channels if all(p.is_time or p.rises for p in parts[c].values())]
     others = [channel for channel in channels if channel not in clocks]
     signals = [c for c in others if any(np.ptp(p.head) for p in parts[c].values() if len(p.head))]
-    found = []
+    found: list[Channel] = []
     for name in rows:
         for channel in signals:
             part = parts[channel][name]
@@ -110,7 +110,9 @@ def split_by_name(channels: Sequence[Channel], names: Sequence[str]) -> list[Cha
     return found + [replace(parts[clock][name], number=0) for clock in clocks for name in rows]
 
 
-def _is_one_recording(columns: dict[Channel, Callable[[], np.ndarray]], owners: np.ndarray) -> bool:
+def _is_one_recording(
+    columns: Mapping[Channel, Callable[[], np.ndarray]], owners: np.ndarray
+) -> bool:
     """Whether the name changes now and then while a clock runs on, as a note of the state does."""
     changes = np.flatnonzero(np.diff(owners))
     clock = next((channel for channel in columns if channel.is_time and channel.rises), None)

@@ -142,7 +142,7 @@ def _arrays(
     if isinstance(node, Mapping):
         own, beside = _singles(node), _in_headers(node)
         words = {key.lower(): value for key, value in own.items() if isinstance(value, str)}
-        name = _joined(name, words.get("name", ""))
+        name = _joined(name, words.get("name") or words.get("axis", ""))
         context = _Context(
             stated_rates(own) or stated_rates(beside) or context.rates,
             _unit_in(own) or _unit_in(_singles(node.get("quantity"))) or context.unit,

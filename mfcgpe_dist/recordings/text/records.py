@@ -54,7 +54,7 @@ def record_channels(text: Text, lines: Sequence[str], place: str) -> list[Channe
     opening = list(islice(records(), BLOCK))
     if len(opening) <= MOST_ROWS:
         return _each_a_channel(opening, lines[: shape.first], place)
-    found = []
+    found: list[Channel] = []
     for title, waveform in opening[0].waveforms.items():
         rows = [each.waveforms.get(title, waveform)[:BLOCK] for each in opening]
         corner = np.array([row for row in rows if len(row) == len(rows[0])])
