@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -45,3 +46,16 @@ def simulated_windows():
         return windows, np.repeat(FAULTS, 12)
 
     return make
+
+
+@pytest.fixture
+def printed(capsys):
+    """A function that runs a command, which must succeed, and returns its JSON."""
+    from mfcgpe_dist.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        assert main([*map(str, arguments), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run

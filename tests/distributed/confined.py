@@ -5,10 +5,11 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import suppress
 
 import psutil
-import ray  # noqa: F401  The import itself sets RAY_CLIENT_MODE=0, which is Ray's default.
+import ray  # as a caller may, with Ray's own defaults
 
 from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.settings import Execution
@@ -21,7 +22,7 @@ with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
 control = refused_routes()
 subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
-listening, children, environment = set(), [], dict(os.environ)
+listening, children, answers, environment = set(), [], [], dict(os.environ)
 
 
 def look(progress):
@@ -29,12 +30,18 @@ def look(progress):
         sockets = psutil.net_connections()
         listening.update(each.laddr.ip for each in sockets if not each.raddr)
         children.extend(psutil.Process().children(recursive=True))
+        # A second program of the same user, which has no token, asks this Ray how it is.
+        address = ray.get_runtime_context().gcs_address
+        question = f"import ray._raylet as r; r.GcsClient({address!r}).get_all_node_info(timeout=5)"
+        answer = subprocess.run([sys.executable, "-c", question], capture_output=True, text=True)
+        answers.append(answer.stderr)
 
 
 result = run_search(small_problem(), Execution("ray", workers=2, scoring="pool"), look)
 seen = {
     "outcome": outcome(result),
     "control": control,
+    "answers": answers,
     "refused": refused_routes() - control,
     "listening": sorted(listening),
     "children": len(children),

@@ -1,6 +1,7 @@
 """These share one Ray, which the code under test finds running, as it would a caller's."""
 
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -8,7 +9,7 @@ import time
 
 import pytest
 
-from mfcgpe_dist.distributed import costs
+from mfcgpe_dist.distributed import costs, payload
 from mfcgpe_dist.distributed.parallel_map import parallel_map
 from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.distributed.session import free_cpus, ray, ray_session
@@ -106,6 +107,59 @@ def test_an_error_in_a_scorer_comes_back_as_itself_and_once(tmp_path):
     with pytest.raises(ZeroDivisionError, match=r"^my own words$"):
         run_search(problem, execution, lambda now: (tmp_path / "armed").touch())
     assert len(list(tmp_path.glob("failed*"))) == 1
+
+
+@pytest.fixture
+def own_copy(tmp_path, monkeypatch):
+    """The driver takes its version from a copy of the package; the workers, from the real one."""
+    copy = shutil.copytree(
+        payload.PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    monkeypatch.setattr(payload, "PACKAGE", copy)
+    yield copy
+    payload.code_version.cache_clear()
+
+
+def test_a_worker_with_other_code_is_refused(own_copy):
+    def version():
+        payload.code_version.cache_clear()
+        return payload.code_version()
+
+    source = own_copy / "settings.py"
+    source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
+    (own_copy / "settings.py~").touch()
+    versions = [version()]
+    assert parallel_map(lambda *_: 7, None, [0], Execution("ray", workers=1)).results == [7]
+    for folder in {file.parent for file in own_copy.rglob("*.py")}:
+        with max(folder.glob("*.py")).open("a") as file:
+            file.write("# changed\n")
+        versions.append(version())
+    assert len(set(versions)) == len(versions) > 15
+    with pytest.raises(ClusterError, match="another version of mfcgpe-dist"):
+        run_search(PROBLEM, Execution("ray", workers=1))
+
+
+def test_the_default_preset_gives_one_model_across_back_ends_and_resumes(rig, tmp_path, printed):
+    fit = ["fit", rig, "--shots", 6, "--migration-interval", 2, "--out", tmp_path / "model.json"]
+    expected = printed(*fit, "--generations", 9, "--backend", "local")["fingerprint"]
+    stages = {3: ["--scoring", "pool"], 5: ["--backend", "local"], 9: ["--scoring", "island"]}
+    stored = [*fit, "--checkpoint", tmp_path / "checkpoint", "--backend", "ray"]
+    seen = [printed(*stored, "--generations", last, *where) for last, where in stages.items()]
+    assert [(each["backend"], each["resumed_from"]) for each in seen] == [
+        ("ray", None),
+        ("local", 3),
+        ("ray", 5),
+    ]
+    assert seen[-1]["fingerprint"] == expected
+
+
+def test_an_evaluation_of_the_default_preset_resumes_on_ray(rig, tmp_path, printed):
+    evaluate = ["evaluate", rig, "--shots", 4, "--generations", 3]
+    expected = printed(*evaluate, "--runs", 3, "--backend", "local")
+    printed(*evaluate, "--runs", 1, "--backend", "local", "--checkpoint", tmp_path)
+    result = printed(*evaluate, "--runs", 3, "--backend", "ray", "--checkpoint", tmp_path)
+    assert (result["backend"], result["resumed_runs"]) == ("ray", 1)
+    assert (result["fingerprints"], result["runs"]) == (expected["fingerprints"], expected["runs"])
 
 
 def test_an_objective_that_cannot_be_pickled_is_named():

@@ -12,7 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from mfcgpe_dist.distributed import private_ray, search
+from mfcgpe_dist.distributed.parallel_map import parallel_map
 from mfcgpe_dist.distributed.search import run_search
+from mfcgpe_dist.distributed.session import ray
 from mfcgpe_dist.errors import ClusterError, InputError
 from mfcgpe_dist.search.checkpoint import FILE_NAME
 from mfcgpe_dist.settings import Execution
@@ -27,6 +30,26 @@ from tests.search.problems import small_problem
 from tests.search.watching import watched
 problem = watched(small_problem(generations=100_000), lambda trees: time.sleep(0.002))
 run_search(problem, Execution("ray", workers=1, checkpoint=sys.argv[1]))
+"""
+LOSES_RAY = """
+import sys, time, psutil
+from mfcgpe_dist import ClusterError
+from mfcgpe_dist.distributed import search
+from mfcgpe_dist.settings import Execution
+from tests.search.problems import outcome, small_problem
+victim, backend, folder = sys.argv[1:]
+search.ray_pays = lambda *_: True
+def strike(progress):
+    if progress.generation == 4:
+        [process] = (each for each in psutil.Process().children() if each.name() == victim)
+        process.kill()
+        time.sleep(1.1)
+try:
+    execution = Execution(backend, workers=1, checkpoint=folder)
+    result = search.run_search(small_problem(generations=60), execution, strike)
+    print(result.backend, outcome(result))
+except ClusterError as error:
+    print(error)
 """
 
 
@@ -47,16 +70,16 @@ def python(*arguments, **options):
     )
 
 
-def test_it_stays_on_loopback_says_nothing_and_leaves_nothing(scratch):
+def test_it_stays_on_loopback_needs_its_token_says_nothing_and_leaves_nothing(scratch):
     require_namespaces()
     expected = outcome(run_locally(small_problem()))
     folder = str(scratch)
-    done = python(
-        "-m", "tests.distributed.confined", before=["unshare", "--net"], HOME=folder, TMPDIR=folder
-    )
+    settings = {"HOME": folder, "TMPDIR": folder, "RAY_AUTH_MODE": "disabled"}
+    done = python("-m", "tests.distributed.confined", before=["unshare", "--net"], **settings)
     assert (done.returncode, done.stderr) == (0, "")
     seen = json.loads(done.stdout)
     assert (seen["control"], seen["refused"]) == (1, 0)
+    assert "token" in seen["answers"][0]
     assert seen["listening"]
     assert set(seen["listening"]) <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert seen["children"] >= 5
@@ -91,6 +114,52 @@ def test_a_stopped_driver_leaves_no_process_and_resumes(tmp_path, scratch, numbe
     resumed = run_locally(problem, tmp_path)
     assert 0 < resumed.resumed_from < 600
     assert outcome(resumed) == outcome(run_locally(problem))
+
+
+@pytest.mark.parametrize(
+    ("victim", "backend", "named"), [("raylet", "ray", "raylet"), ("gcs_server", "auto", "head")]
+)
+def test_the_loss_of_ray_itself_is_named_and_loses_no_work(tmp_path, victim, backend, named):
+    done = python("-c", LOSES_RAY, victim, backend, tmp_path)
+    assert done.returncode == 0, done.stderr
+    problem = small_problem(generations=60)
+    expected = outcome(run_locally(problem))
+    if backend == "auto":
+        assert f"Ray's {named}" in done.stderr
+        assert done.stdout.split() == ["local", expected]
+    else:
+        assert done.stdout.startswith(f"Ray's {named}")
+        resumed = run_locally(problem, tmp_path)
+        assert 4 <= resumed.resumed_from < 60
+        assert outcome(resumed) == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda patch: patch.delattr("ray._private.node.Node.start_api_server"),
+        lambda patch: patch.delattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER"),
+        lambda patch: patch.delattr("ray._raylet.AuthenticationTokenLoader"),
+        lambda patch: patch.setattr("ray.__version__", "2.51.2"),
+    ],
+)
+def test_a_ray_that_cannot_be_confined_is_not_started(monkeypatch, caplog, change):
+    change(monkeypatch)
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started"))
+    result = run_search(small_problem(), Execution("ray"))
+    assert (result.backend, outcome(result)) == ("local", outcome(run_locally(small_problem())))
+    done = parallel_map(lambda _, job, __: job, None, range(3), Execution("ray"))
+    assert (done.backend, done.results) == ("local", [0, 1, 2])
+    assert caplog.text.count("cannot be kept private") == 2
+
+
+def test_with_no_short_temporary_folder_auto_stays_in_process(monkeypatch, caplog):
+    monkeypatch.setattr(private_ray, "_LONGEST_TEMPORARY_ROOT", 1)
+    monkeypatch.setattr(search, "ray_pays", lambda *_: True)
+    assert run_search(small_problem(), Execution()).backend == "local"
+    assert caplog.text.count("Set TMPDIR") == 1
+    with pytest.raises(ClusterError, match="Set TMPDIR"):
+        run_search(small_problem(), Execution("ray"))
 
 
 def test_a_small_search_never_imports_ray():
