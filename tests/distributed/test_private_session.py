@@ -79,7 +79,7 @@ def test_it_stays_on_loopback_needs_its_token_says_nothing_and_leaves_nothing(sc
     assert (done.returncode, done.stderr) == (0, "")
     seen = json.loads(done.stdout)
     assert (seen["control"], seen["refused"]) == (1, 0)
-    assert "token" in seen["answers"][0]
+    assert "InvalidAuthToken" in seen["answers"][0]
     assert seen["listening"]
     assert set(seen["listening"]) <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert seen["children"] >= 5
