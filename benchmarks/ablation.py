@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from accuracy_tasks import LOCAL, print_table, studies, task_parser, with_mean
+from mfcgpe_dist.model.roles import role_of
 from msgspec.structs import replace
 from sklearn.metrics import balanced_accuracy_score
 
@@ -16,8 +17,8 @@ from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.evaluation.evaluation import prepare_trials
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model, View
-from mfcgpe_dist.model.roles import role_of
-from mfcgpe_dist.settings import SearchSettings, search_settings
+from mfcgpe_dist.presets import search_settings
+from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.workflows.fit import fit
 
 WHOLE = "the whole preset"

@@ -9,7 +9,7 @@ from accuracy_tasks import LOCAL, print_table, studies, task_parser, with_mean
 
 from mfcgpe_dist.evaluation.comparison import compare
 from mfcgpe_dist.evaluation.methods import choose_methods
-from mfcgpe_dist.settings import PRESETS, search_settings
+from mfcgpe_dist.presets import PRESETS, search_settings
 
 PEERS = ["knn-both", "extra-trees", "minirocket", "paper"]
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mfcgpe_dist.evaluation.study import Protocol, Study, design_study
-from mfcgpe_dist.settings import Execution, search_settings
+from mfcgpe_dist.presets import search_settings
+from mfcgpe_dist.settings import Execution
 from mfcgpe_dist.workflows.preparation import DataPlan
 
 SHOTS = 5

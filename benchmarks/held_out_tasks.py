@@ -12,7 +12,7 @@ from pathlib import Path
 
 from accuracy_tasks import read_rows
 
-from mfcgpe_dist.views.bearing import KINEMATICS
+from mfcgpe_dist.views.kinematics import KINEMATICS
 
 Rows = list[dict[str, str]]
 

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import numpy as np
 from accuracy_tasks import SHOTS, print_table, task_parser
+from mfcgpe_dist.data.framing import windows_of
 
 from mfcgpe_dist import MFCGPEClassifier
-from mfcgpe_dist.data.framing import windows_of
 from mfcgpe_dist.model.model import Frame
 from mfcgpe_dist.model.verdict import REASONS
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import ReadOptions
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.views.bearing import KINEMATICS
+from mfcgpe_dist.views.kinematics import KINEMATICS
 
 FRAME = Frame(12_000.0, 2048)
 Sample = tuple[str | None, np.ndarray, dict[str, float]]  # a label, windows and their kinematics

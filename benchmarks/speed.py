@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from mfcgpe_dist import MFCGPEClassifier, ViewFeatures
 from mfcgpe_dist.data.examples import draw_shots
-from mfcgpe_dist.settings import search_settings
+from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.workflows.preparation import DataPlan, training_dataset
 
 Row = tuple[str, str, str, str, str]

@@ -9,8 +9,10 @@ _HOMES = {
     "MFCGPEClassifier": "estimators.windows",
     "MultiViewGPClassifier": "estimators.tables",
     "ViewFeatures": "estimators.features",
+    "View": "views.view",
+    "Feature": "views.view",
     "load_model": "estimators.loading",
-    "fault_orders": "views.bearing",
+    "fault_orders": "views.kinematics",
     "InputError": "errors",
     "ClusterError": "errors",
 }

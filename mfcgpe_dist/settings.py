@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
 from mfcgpe_dist.errors import InputError
 
-DEFAULT_PRESET = "robust"
 MAX_NODES = 255
 MAX_TREES = 100_000_000  # of one view; a search also checks them against its machine's memory
 
@@ -23,7 +22,12 @@ Constant = Annotated[float, Meta(ge=-1e8, le=1e8)]
 class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Everything besides the data that decides the model. The defaults are the paper's."""
 
-    preset: Literal["paper", "robust"] = "paper"
+    preset: str = "paper"
+    views: Annotated[tuple[str, ...], Meta(min_length=1)] = ("time", "frequency", "both")
+    window_turns: Count | None = None  # that a default window holds; None is 2,048 samples
+    augmentation: Literal["none", "sensor"] = "none"
+    objective: Literal["paper", "grouped"] = "paper"
+    vote: Literal["majority", "weighted"] = "majority"
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     population: Annotated[int, Meta(ge=2, le=1_000_000)] = 100
     generations: CountOrZero = 50
@@ -63,34 +67,6 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
             raise ValueError(f"islands times population must not exceed {MAX_TREES:,} trees")
         if self.constants and self.constants[0] > self.constants[1]:
             raise ValueError("constants must be a range, with the lower end first")
-
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "paper": {},
-    "robust": {
-        "tournament": 5,
-        "size_penalty": 0.0015,
-        "max_nodes": 41,
-        "max_initial_depth": 4,
-        "max_per_class": 100,
-    },
-}
-
-
-def search_settings(preset: str | None = None, **changes: Any) -> SearchSettings:
-    """A preset's settings with the given changes, checked. A change to None keeps the preset's."""
-    preset = preset or DEFAULT_PRESET
-    if not isinstance(preset, str) or preset not in PRESETS:
-        raise InputError(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
-    given = {
-        name: value.tolist() if hasattr(value, "tolist") else value
-        for name, value in changes.items()
-        if value is not None
-    }
-    try:
-        return msgspec.convert({"preset": preset, **PRESETS[preset], **given}, SearchSettings)
-    except msgspec.ValidationError as error:
-        raise InputError(f"Bad search setting: {str(error).replace('$.', '')}.") from error
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from mfcgpe_dist.gp.breeding import first_generation
 from mfcgpe_dist.gp.grammar import Grammar
 from mfcgpe_dist.gp.rng import rng_for
-from mfcgpe_dist.settings import search_settings
+from mfcgpe_dist.presets import search_settings
 
 EXTRAS = ("sqrt", "log", "abs", "min", "max")
 
@@ -39,5 +39,5 @@ def grouped_knn_shares(features, classes, folds):
     for train, test in LeaveOneGroupOut().split(points, groups=folds):
         for label in np.unique(classes[train]):
             index = NearestNeighbors(n_neighbors=1).fit(points[train][classes[train] == label])
-            weights[test, label] = (0.02 + index.kneighbors(points[test])[0][:, 0] ** 2) ** -2
+            weights[test, label] = (1 + index.kneighbors(points[test])[0][:, 0] ** 2) ** -2
     return weights[np.arange(len(points)), classes] / weights.sum(axis=1)

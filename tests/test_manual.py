@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from mfcgpe_dist.cli.main import main
+from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.recordings.simulation import simulate
-from mfcgpe_dist.settings import search_settings
 
 ROOT = Path(__file__).parents[1]
 

@@ -16,8 +16,9 @@ from mfcgpe_dist.evaluation.comparison import Comparison
 from mfcgpe_dist.evaluation.methods import choose_methods
 from mfcgpe_dist.evaluation.sweeps import AXES, Sweep, design_programme, run_programme
 from mfcgpe_dist.files import PAGE, PLOT, write_atomically
+from mfcgpe_dist.presets import PRESETS
 from mfcgpe_dist.report import tables
-from mfcgpe_dist.settings import PRESETS, SearchSettings
+from mfcgpe_dist.settings import SearchSettings
 
 
 def _listed(parse: Callable[[str], Any]) -> Callable[[str], list]:

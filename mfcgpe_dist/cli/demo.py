@@ -20,7 +20,7 @@ from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.simulation import DEFAULT_FS, Rig, simulate, write_simulated
 from mfcgpe_dist.report.model_page import diagnose_for_page, model_page
-from mfcgpe_dist.views.bearing import ORDERS
+from mfcgpe_dist.views.kinematics import ORDERS
 from mfcgpe_dist.workflows.preparation import DataPlan
 
 _PAGE = Path("mfcgpe-demo.html")

@@ -50,9 +50,9 @@ def evaluation_document(study: Study, evaluation: Evaluation) -> dict[str, Any]:
         "labels": study.labels,
         "confusion": scores.confusion,
         "unfamiliar": evaluation.unfamiliar,
-        "preset": study.train.preset,
-        "fs": study.train.frame.fs,
-        "window": study.train.frame.window,
+        "preset": evaluation.preset,
+        "fs": study.train.examples.frame.fs,
+        "window": study.train.examples.frame.window,
         "mean_nodes": evaluation.nodes,
         "fingerprints": evaluation.fingerprints,
         "seconds": evaluation.seconds,
@@ -64,10 +64,10 @@ def evaluation_document(study: Study, evaluation: Evaluation) -> dict[str, Any]:
 
 
 def print_evaluation(study: Study, evaluation: Evaluation) -> None:
-    scores, frame = evaluation.scores, study.train.frame
+    scores, frame = evaluation.scores, study.train.examples.frame
     mean, spread, best = (percent(scores.summary[name], 2) for name in ("mean", "std", "max"))
     say(f"Balanced accuracy over {len(scores.runs)} runs: mean {mean}, s.d. {spread}, best {best}.")
-    say(f"Preset {study.train.preset}; windows of {frame.window:,} samples at {frame.fs:g} Hz.")
+    say(f"Preset {'?'}; windows of {frame.window:,} samples at {frame.fs:g} Hz.")
     say(f"Split: {study.description}\n")
     if scores.held_out:
         rows = [(value, percent(score)) for value, score in scores.held_out.items()]

@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from mfcgpe_dist.explanation.neighbours import nearest_training_windows
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.workflows.predict import diagnose
+from mfcgpe_dist.workflows.predict import predict
 
 _INPUTS_SHOWN = 5
 
@@ -61,10 +62,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _explain_recordings(model: Model, args: argparse.Namespace) -> dict[str, Any]:
-    found = diagnose(
+    found = predict(
         model,
         find_sources(args.data, read_options(args)),
-        detail=lambda table: [nearest_training_windows(model, view, table) for view in model.views],
+        detail=partial(nearest_training_windows, model),
     )
     note(found.notes)
     document = diagnoses_document(found)
@@ -83,6 +84,8 @@ def _print_model(document: dict[str, Any]) -> None:
             order = " < ".join(", ".join(map(str, group)) for group in groups)
             say(f"  {number}. {text}")
             say(f"     separates {order}" if len(groups) > 1 else "     separates no class alone")
+        if others := len(view["other_trees"]):
+            say(f"  {others} more of its trees vote beside this one; --json lists them.")
         leading = list(view["importance"].items())[:_INPUTS_SHOWN]
         say("  Matters most: " + ", ".join(f"{name} {percent(x, 0)}" for name, x in leading) + "\n")
         if "trade_off" in view:

@@ -10,7 +10,8 @@ from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import note, print_json, print_table, progress, say
 from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.files import MODEL, table_kind, write_atomically
-from mfcgpe_dist.model.file import save_model
+from mfcgpe_dist.model.file import read_model, save_model
+from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.spreadsheet import csv_bytes
@@ -27,15 +28,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--history", type=Path, metavar="FILE.csv", help="a row for each island and generation"
     )
+    parser.add_argument(
+        "--from", dest="base", type=Path, metavar="MODEL", help="add DATA to this model's examples"
+    )
     options.add_data_options(parser)
     options.add_search_options(parser)
     options.add_execution_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    plan, settings = options.data_plan(args), options.settings(args)
+    base = read_model(args.base) if args.base else None
+    plan, settings = (
+        options.data_plan(args),
+        options.settings(args, base.settings if base else None),
+    )
     check_outputs([(args.out, MODEL), (args.history, _HISTORY)], [plan.data])
-    fitted, notes = fit_with_progress(plan, settings, options.launcher(args))
+    fitted, notes = fit_with_progress(plan, settings, options.launcher(args), base)
     save_model(fitted.model, args.out)
     if args.history:
         write_atomically(args.history, _history_csv(fitted))
@@ -48,16 +56,28 @@ def run(args: argparse.Namespace) -> int:
 
 
 def fit_with_progress(
-    plan: DataPlan, settings: SearchSettings, launch: options.Launcher
+    plan: DataPlan, settings: SearchSettings, launch: options.Launcher, base: Model | None = None
 ) -> tuple[Fit, list[str]]:
     with progress("Reading") as tick:
-        examples, notes = training_examples(plan, settings, tick)
+        examples, notes = training_examples(plan, settings, tick, base)
     note(notes)
-    return launch("Evolving", partial(_fit, examples, settings)), notes
+    return launch("Evolving", partial(_fit, examples, settings, base)), notes
 
 
-def _fit(examples: Examples, settings: SearchSettings, execution: Execution, tick: Tick) -> Fit:
-    return fit(examples, settings, execution, lambda now: tick(now.generation, now.generations))
+def _fit(
+    examples: Examples,
+    settings: SearchSettings,
+    base: Model | None,
+    execution: Execution,
+    tick: Tick,
+) -> Fit:
+    return fit(
+        examples,
+        settings,
+        execution,
+        lambda now: tick(now.generation, now.generations),
+        initial=base,
+    )
 
 
 def fit_document(fitted: Fit) -> dict[str, Any]:
@@ -68,12 +88,16 @@ def fit_document(fitted: Fit) -> dict[str, Any]:
         "labels": model.labels,
         "fs": model.frame.fs,
         "window": model.frame.window,
+        "channels": list(model.frame.channels),
+        "healthy": None if model.healthy is None else model.labels[model.healthy],
+        "folds": model.folds,
         "training_windows": len(model.classes),
         "views": [
             {
                 "name": view.name,
                 "fitness": view.fitness,
                 "nodes": len(view.tree),
+                "trees": len(view.trees),
                 "constructed_features": len(view.root().features()),
             }
             for view in model.views
@@ -93,8 +117,12 @@ def print_fit(fitted: Fit) -> None:
     facts = fit_document(fitted)
     say(
         "Trained the {preset} preset on {training_windows:,} windows of {window:,} samples at "
-        "{fs:g} Hz, in {classes} classes.\n".format(**facts, classes=len(facts["labels"]))
+        "{fs:g} Hz, in {classes} classes.".format(**facts, classes=len(facts["labels"]))
     )
+    if len(facts["channels"]) > 1:
+        say(f"Channels: {', '.join(facts['channels'])}.")
+    healthy = facts["healthy"] or "none; name it with --healthy"
+    say(f"The search's folds: {facts['folds']}. The healthy class: {healthy}.\n")
     print_table(
         ["view", "formulas", "nodes", "fitness (not an accuracy)"],
         [

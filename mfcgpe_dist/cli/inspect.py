@@ -9,8 +9,8 @@ from mfcgpe_dist.cli.options import DATA_HELP, add_reading_options, add_window_o
 from mfcgpe_dist.cli.output import complain, note, print_json, print_table, progress, say
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import check_writable, write_atomically
+from mfcgpe_dist.presets import DEFAULT_PRESET, PRESETS
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.settings import DEFAULT_PRESET, PRESETS
 from mfcgpe_dist.workflows.inspect import Finding, Inspection, inspect_sources, starter_manifest
 
 _SKIPPED_SHOWN = 10

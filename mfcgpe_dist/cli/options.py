@@ -7,7 +7,7 @@ from collections.abc import Callable
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.manifest_numbers import is_name
 from mfcgpe_dist.recordings.recording import ReadOptions
-from mfcgpe_dist.views.bearing import ORDERS, fault_orders
+from mfcgpe_dist.views.kinematics import ORDERS, fault_orders
 
 DATA_HELP = "a recording, a folder with a subfolder for each label, or a manifest"
 

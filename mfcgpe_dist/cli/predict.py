@@ -16,7 +16,7 @@ from mfcgpe_dist.files import VERDICTS, write_atomically
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.spreadsheet import csv_bytes
-from mfcgpe_dist.workflows.predict import Diagnoses, Diagnosis, diagnose
+from mfcgpe_dist.workflows.predict import Diagnoses, Diagnosis, predict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     sources = find_sources(args.data, read_options(args))
     check_outputs([(args.out, VERDICTS)], [args.data, args.model])
     with progress("Diagnosing") as tick:
-        found = diagnose(model, sources, tick)
+        found = predict(model, sources, tick)
     note(found.notes)
     if args.json:
         print_json(diagnoses_document(found))

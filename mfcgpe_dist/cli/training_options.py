@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from mfcgpe_dist.cli.options import (
     DATA_HELP,
     add_reading_options,
@@ -19,7 +21,8 @@ from mfcgpe_dist.cli.options import (
 from mfcgpe_dist.cli.output import progress
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.study import Protocol
-from mfcgpe_dist.settings import DEFAULT_PRESET, PRESETS, Execution, SearchSettings, search_settings
+from mfcgpe_dist.presets import DEFAULT_PRESET, PRESETS, search_settings
+from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.workflows.preparation import DataPlan
 
 # A command's work between reading and writing. `submit` pickles it, and its result.
@@ -32,13 +35,22 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
     add_reading_options(parser)
     add_window_options(parser)
+    parser.add_argument("--healthy", metavar="LABEL", help="default: normal, healthy, good or such")
     add = parser.add_argument_group("sampling").add_argument
     add("--shots", type=positive_integer, metavar="K", help="windows a class; default all")
     add("--snr", type=decibels, metavar="DB", help="add white noise to every window")
 
 
 def data_plan(args: argparse.Namespace) -> DataPlan:
-    return DataPlan(args.data, read_options(args), args.resample, args.window, args.shots, args.snr)
+    return DataPlan(
+        args.data,
+        read_options(args),
+        args.resample,
+        args.window,
+        args.shots,
+        args.snr,
+        args.healthy,
+    )
 
 
 def add_protocol_options(parser: argparse.ArgumentParser) -> None:
@@ -75,12 +87,13 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     add("--config", type=Path, metavar="FILE.toml", help="any search setting; options override it")
 
 
-def settings(args: argparse.Namespace) -> SearchSettings:
+def settings(args: argparse.Namespace, base: SearchSettings | None = None) -> SearchSettings:
+    """Options override the config file, which overrides `base` or else the preset."""
     names = SearchSettings.__struct_fields__
     given = {name: value for name in names if (value := getattr(args, name, None)) is not None}
     from_file = _read_config(args.config) if args.config else {}
     try:
-        return search_settings(**from_file | given)
+        return search_settings(**(msgspec.structs.asdict(base) if base else {}) | from_file | given)
     except InputError as error:
         raise InputError(f"{args.config}: {error}" if from_file else str(error)) from error
 

@@ -1,96 +1,166 @@
-"""The features of every window of many labelled recordings."""
+"""The features of the windows of many labelled recordings."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Ints, Matrix
-from mfcgpe_dist.data.examples import Examples
-from mfcgpe_dist.data.framing import Noise, Windows, flat_note, windows_of
-from mfcgpe_dist.data.survey import Entry
-from mfcgpe_dist.model.model import Frame, Origin
+from mfcgpe_dist.compiled import Floats, Ints, Matrix
+from mfcgpe_dist.data.examples import Examples, Origin, idle_rows, joined, thinned_rows
+from mfcgpe_dist.data.scan import Scan
+from mfcgpe_dist.data.windowing import (
+    ChannelWindows,
+    Noise,
+    WindowSettings,
+    cut_recording,
+    flat_note,
+    kinematics_of,
+    layout_of,
+)
+from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.each_file import Tick, all_files
-from mfcgpe_dist.views.catalog import features_of, views_of
-from mfcgpe_dist.views.copies import features_of_copies
+from mfcgpe_dist.recordings.recording import Recording, Source
+from mfcgpe_dist.settings import SearchSettings
+from mfcgpe_dist.views.table import Layout
+from mfcgpe_dist.views.view import View
 
-Result = TypeVar("Result")
+UNNAMED = "one with the orders "
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A row for each window that is not flat, recording after recording."""
+    """A row for each usable window, recording after recording. It holds no samples."""
 
-    entries: list[Entry]
-    frame: Frame
-    preset: str
-    noise: Noise | None
-    table: Matrix
-    recordings: Ints  # each row's place in `entries`
+    examples: Examples
+    sources: list[Source]
+    recordings: Ints  # each row's place in `sources`
     positions: Ints  # each row's number among its recording's windows
     notes: list[str]
 
     @property
     def labels(self) -> np.ndarray:
-        return np.array([entry.label for entry in self.entries])[self.recordings]
+        return self.examples.labels
 
-    def windows(self, rows: Ints) -> Matrix:
-        """The samples of the given rows, which must be in ascending order."""
-        return np.concatenate(self._visit(rows, lambda windows, at: windows.samples[at]))
 
-    def examples(self, rows: Ints) -> Examples:
-        """The given rows, which must be in ascending order, ready to train on."""
-        sources = [self.entries[recording].source for recording in self.recordings[rows]]
-        seconds = self.positions[rows] * self.frame.window / self.frame.fs
-        return Examples(
-            table=self.table[rows],
-            labels=self.labels[rows],
-            features=[feature.name for feature in features_of(self.preset)],
-            views=views_of(self.preset),
-            frame=self.frame,
-            origins=[
-                Origin("/".join(source.path.parts[-2:]), round((source.start or 0) + at, 6))
-                for source, at in zip(sources, seconds.tolist(), strict=True)
-            ],
-            copies=self._copies(rows),
+@dataclass(frozen=True)
+class Loading:
+    """How recordings become a dataset."""
+
+    frame: WindowSettings
+    settings: SearchSettings
+    noise: Noise | None = None
+    training: bool = True  # then idle windows are left out, and the rest get altered copies
+    per_class: int | None = None  # about how many windows to keep, evenly spaced
+    band_limited: bool = False  # whether no view may read beyond the working rate
+    own_views: tuple[View, ...] = ()
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.settings, list(self.frame.channels), self.own_views)
+
+    def examples(self, windows: ChannelWindows, rows: Ints, labels: np.ndarray) -> Examples:
+        layout, table = self.layout, windows.features(self.layout, rows)
+        augmented = self.training and self.settings.augmentation != "none"
+        copies = windows.copies(layout, rows, table) if augmented else None
+        names = [feature.name for feature in layout.features]
+        return Examples(table, labels, names, layout.placed(), self.frame, copies=copies)
+
+    def cut(self, recording: Recording) -> ChannelWindows:
+        cut = cut_recording(recording, self.frame, self.layout, self.noise)
+        if not self.band_limited:
+            return cut
+        return replace(
+            cut, channels=[each and replace(each, stretches=None) for each in cut.channels]
         )
 
-    def _copies(self, rows: Ints) -> np.ndarray | None:
-        def copies(windows: Windows, at: Ints) -> np.ndarray:
-            return features_of_copies(
-                windows.samples[at], self.frame.fs, windows.kinematics(len(at))
+
+def load_dataset(scans: list[Scan], loading: Loading, tick: Tick | None = None) -> Dataset:
+    seconds: Counter[str] = Counter()
+    for scan in scans:
+        seconds[scan.label] += scan.seconds  # type: ignore[assignment]
+
+    def load(scan: Scan) -> tuple[Examples, Ints, list[str]]:
+        recording = scan.read()
+        cut = loading.cut(recording)
+        rows, notes = _rows_to_keep(recording, cut, loading)
+        if loading.per_class:
+            share = math.ceil(loading.per_class * scan.seconds / seconds[scan.label])
+            rows = rows[thinned_rows(np.zeros(len(rows)), share)]
+        return _examples(recording, cut, rows, scan.label, loading), rows, notes
+
+    sources = [scan.source for scan in scans]
+    paths = [source.path for source in sources]
+    parts, positions, notes = zip(*all_files(load, scans, paths, tick), strict=True)
+    recordings = np.repeat(np.arange(len(scans)), list(map(len, positions)))
+    examples = joined(list(parts))
+    # Spans and channels of one file are one recording.
+    numbers: dict[object, int] = {}
+    files = [numbers.setdefault(path.resolve(), len(numbers)) for path in paths]
+    examples.groups["recording"] = np.array(files).astype(str)[recordings]
+    flattened = [note for own in notes for note in own]
+    return Dataset(examples, sources, recordings, np.concatenate(positions), flattened)
+
+
+def raw_windows(scans: list[Scan], loading: Loading, dataset: Dataset, rows: Ints) -> Matrix:
+    """The samples of some rows, which must ascend, with their channels end to end."""
+
+    def read(recording: int) -> Matrix:
+        cut = loading.cut(scans[recording].read())
+        own = dataset.positions[rows[dataset.recordings[rows] == recording]]
+        if cut.first.samples.shape[1] != loading.frame.window or cut.first.lacks:
+            raise InputError(
+                f"{scans[recording].source.path}: is too short, or sampled too slowly, to fill "
+                "one window, which the baselines need. Choose a lower --resample or --window."
             )
+        blank = np.zeros((len(own), loading.frame.window))
+        return np.hstack([each.samples[own] if each else blank for each in cut.channels])
 
-        return None if self.preset == "paper" else np.concatenate(self._visit(rows, copies))
-
-    def _visit(self, rows: Ints, function: Callable[[Windows, Ints], Result]) -> list[Result]:
-        def visit(recording: int) -> Result:
-            windows = windows_of(self.entries[recording].read(), self.frame, self.noise)
-            return function(windows, self.positions[rows[self.recordings[rows] == recording]])
-
-        needed = np.unique(self.recordings[rows]).tolist()
-        return all_files(visit, needed, [self.entries[at].source.path for at in needed])
+    needed = np.unique(dataset.recordings[rows]).tolist()
+    return np.concatenate(all_files(read, needed, [scans[at].source.path for at in needed]))
 
 
-def load_dataset(
-    entries: list[Entry],
-    frame: Frame,
-    preset: str,
-    noise: Noise | None = None,
-    tick: Tick | None = None,
-) -> Dataset:
-    def describe(entry: Entry) -> tuple[Matrix, Ints, int]:
-        windows = windows_of(entry.read(), frame, noise)
-        return windows.features(preset), windows.usable, len(windows.samples)
+def machine_of(recording: Recording, frame: WindowSettings) -> str:
+    return recording.source.machine or machine_by_orders(kinematics_of(recording, frame)[0])
 
-    paths = [entry.source.path for entry in entries]
-    tables, usable, totals = zip(*all_files(describe, entries, paths, tick), strict=True)
+
+def machine_by_orders(kinematics: Floats) -> str:
+    """For a machine with no name. Other fault orders at least show it to be another one."""
+    inner, outer = kinematics[1:3]
+    return f"{UNNAMED}{inner:.1f} and {outer:.1f}" if inner + outer > 0 else ""
+
+
+def _rows_to_keep(
+    recording: Recording, cut: ChannelWindows, loading: Loading
+) -> tuple[Ints, list[str]]:
+    rows, total = cut.usable, cut.flat.shape[1]
+    path = recording.source.path
     notes = [
-        flat_note(entry.source, total - len(kept), total)
-        for entry, kept, total in zip(entries, usable, totals, strict=True)
-        if len(kept) < total
+        f"{path}: channel {name} is left out: it {why}" for name, why in recording.dead.items()
     ]
-    recordings = np.repeat(np.arange(len(entries)), list(map(len, usable)))
-    table, positions = np.concatenate(tables), np.concatenate(usable)
-    return Dataset(entries, frame, preset, noise, table, recordings, positions, notes)
+    if len(rows) < total:
+        notes.append(flat_note(recording.source, total - len(rows), total))
+    screened = loading.training and loading.settings.vote == "weighted"
+    if screened and (idle := idle_rows(cut.levels()[rows])).any():
+        rows = rows[~idle]
+        notes.append(
+            f"{path}: {idle.sum()} of its {total} windows are far quieter than the rest, as if "
+            "the machine stood still, and were left out."
+        )
+    return rows, notes
+
+
+def _examples(
+    recording: Recording, cut: ChannelWindows, rows: Ints, label: str, loading: Loading
+) -> Examples:
+    source = recording.source
+    seconds = (source.start or 0) + rows * cut.first.samples.shape[1] / cut.first.fs
+    # A name that is not UTF-8 could not be saved.
+    name = "/".join(source.path.parts[-2:]).encode(errors="backslashreplace").decode()
+    groups = {"machine": machine_of(recording, loading.frame), "bearing": source.bearing or ""}
+    return replace(
+        loading.examples(cut, rows, np.full(len(rows), label)),
+        origins=[Origin(name, round(at, 6)) for at in seconds.tolist()],
+        groups={kind: np.full(len(rows), name) for kind, name in groups.items()},
+    )

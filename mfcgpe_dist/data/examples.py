@@ -1,44 +1,104 @@
 """Labelled rows of features: all that a fit sees."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 
-from mfcgpe_dist.compiled import Ints, Matrix
+from mfcgpe_dist.compiled import Floats, Ints, Matrix
+from mfcgpe_dist.data.windowing import WindowSettings
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.model.model import Frame, Model, Origin
+from mfcgpe_dist.recordings.labels import label_key
+from mfcgpe_dist.views.table import SPEED
+from mfcgpe_dist.views.view import View
+
+Label = str | int | float | bool
+
+_HEALTHY = re.compile(
+    r"(normal|healthy?|good|ok|baseline|nominal|fine|intact|undamaged|no[-_]?(fault|defect|damage)"
+    r"|fault[-_]?free|gut|gesund|sain|sano|норма|正常)([-_]?(bearing|state|condition))?"
+)
+_IDLE = 1 / 8  # of the level at which the same machine usually runs
+
+
+class Origin(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Where a training window was cut from."""
+
+    path: str
+    seconds: float
 
 
 @dataclass(frozen=True)
 class Examples:
-    table: Matrix
+    table: Matrix  # NaN where a feature could not be computed
     labels: np.ndarray
     features: list[str]
-    views: dict[str, list[int]]
-    frame: Frame | None = None
+    views: list[View]  # each with its columns
+    frame: WindowSettings | None = None
     origins: list[Origin] = field(default_factory=list)
     # Altered copies of each row's window, as (row, copy, feature); None where there are none.
     copies: np.ndarray | None = None
+    # Each row's "machine", "bearing", "group" and "recording", as far as they are known, or "".
+    groups: dict[str, np.ndarray] = field(default_factory=dict)
+    healthy: Label | None = None
+
+    @property
+    def log_speeds(self) -> Floats:
+        known = self.features[-1] in (SPEED.name, SPEED.code)
+        return self.table[:, -1] if known else np.full(len(self.table), np.nan)
+
+    @property
+    def machines(self) -> np.ndarray:
+        return self.groups.get("machine", np.full(len(self.table), ""))
 
     def take(self, rows: Ints) -> "Examples":
-        return Examples(
-            self.table[rows],
-            self.labels[rows],
-            self.features,
-            self.views,
-            self.frame,
-            [self.origins[row] for row in rows] if self.origins else [],
-            None if self.copies is None else self.copies[rows],
+        return replace(
+            self,
+            table=self.table[rows],
+            labels=self.labels[rows],
+            origins=[self.origins[row] for row in rows] if self.origins else [],
+            copies=None if self.copies is None else self.copies[rows],
+            groups={kind: names[rows] for kind, names in self.groups.items()},
         )
 
 
-def examples_of(model: Model) -> Examples:
-    """The examples that a model was fitted on."""
-    labels = np.array(model.labels)[model.classes]
-    views = {view.name: view.columns for view in model.views}
-    return Examples(
-        model.table, labels, model.features, views, model.frame, model.origins, model.copies
+def joined(parts: list[Examples]) -> Examples:
+    """The rows of all the parts, which must have the same columns."""
+    kinds = dict.fromkeys(kind for part in parts for kind in part.groups)
+    blanks = [np.full(len(part.table), "") for part in parts]
+    copies = [part.copies for part in parts if part.copies is not None]
+    origins = [origin for part in parts for origin in part.origins]
+    return replace(
+        parts[0],
+        table=np.concatenate([part.table for part in parts]),
+        labels=np.concatenate([part.labels for part in parts]),
+        origins=origins if all(part.origins for part in parts) else [],
+        copies=np.concatenate(copies) if len(copies) == len(parts) else None,
+        groups={
+            kind: np.concatenate(
+                [p.groups.get(kind, b) for p, b in zip(parts, blanks, strict=True)]
+            )
+            for kind in kinds
+        },
     )
+
+
+def healthy_label(labels: np.ndarray, given: Label | None = None) -> Label | None:
+    """The label that was given, or else the only one with a usual name for a healthy machine."""
+    keys = {label_key(str(label)): label for label in np.unique(labels).tolist()}
+    if given is None:
+        usual = [label for key, label in keys.items() if _HEALTHY.fullmatch(key)]
+        return usual[0] if len(usual) == 1 else None
+    if label_key(str(given)) not in keys:
+        classes = ", ".join(map(repr, list(keys.values())[:20]))
+        raise InputError(f"The healthy class {given!r} is not among the classes: {classes}.")
+    return keys[label_key(str(given))]
+
+
+def idle_rows(levels: Floats) -> np.ndarray:
+    """Which windows of one machine in one state are so quiet that it cannot have been running."""
+    return levels < _IDLE * np.quantile(levels, 0.9, method="lower")
 
 
 def check_classes(labels: np.ndarray) -> None:
@@ -65,7 +125,7 @@ def thinned_rows(labels: np.ndarray, limit: int | None) -> Ints:
     return np.sort(np.concatenate(kept))
 
 
-def draw_shots(labels: np.ndarray, shots: int, generator: np.random.Generator) -> Ints:
+def draw_shots(labels: np.ndarray, shots: int, rng: np.random.Generator) -> Ints:
     """`shots` rows of each class, in their original order."""
     drawn = []
     for label in np.unique(labels).tolist():
@@ -75,5 +135,5 @@ def draw_shots(labels: np.ndarray, shots: int, generator: np.random.Generator) -
                 f"Class {label!r} has {len(rows)} windows to train on, and --shots asks for "
                 f"{shots}. Ask for fewer, or choose a shorter --window."
             )
-        drawn.append(generator.choice(rows, shots, replace=False))
+        drawn.append(rng.choice(rows, shots, replace=False))
     return np.sort(np.concatenate(drawn))

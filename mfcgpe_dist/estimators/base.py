@@ -21,7 +21,8 @@ from mfcgpe_dist.model.ensemble import Ensemble, Judgement, evolved_features
 from mfcgpe_dist.model.file import save_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.verdict import Verdict, verdict_on
-from mfcgpe_dist.settings import Execution, SearchSettings, search_settings
+from mfcgpe_dist.presets import search_settings
+from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.workflows.fit import fit
 
 # Each parameter that is a search setting, with that setting's name.
@@ -42,7 +43,8 @@ SEARCH_PARAMETERS = {
 class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     """A subclass says how its input becomes a table of features, in `_table`."""
 
-    def _table(self, X: Any, **kinematics: Any) -> Matrix:
+    def _table(self, X: Any, **kinematics: Any) -> tuple[Matrix, Any]:
+        """The features, and each row's machine or that of all."""
         raise NotImplementedError
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
@@ -55,11 +57,11 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self.classes_[winners]
 
     def predict_proba(self, X: Any, **kinematics: Any) -> Matrix:
-        """Each class's share of the views' vote, in the order of `classes_`."""
+        """Each class's chance, or under a majority vote its share, in the order of `classes_`."""
         return self._judge(X, kinematics).probabilities
 
     def unfamiliar(self, X: Any, **kinematics: Any) -> np.ndarray:
-        """Whether each row is unlike all that was trained on."""
+        """Whether the label of each row is not to be relied on."""
         return self._judge(X, kinematics).unfamiliar
 
     def diagnose(self, X: Any, **kinematics: Any) -> Verdict:
@@ -69,8 +71,8 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any, **kinematics: Any) -> Matrix:
         """The constructed features of all views, scaled as their KNNs see them."""
         check_is_fitted(self)
-        table = self._table(X, **kinematics)
-        return np.hstack([evolved_features(view, table) for view in self.model_.views])
+        (table, _), model = self._table(X, **kinematics), self.model_
+        return np.hstack([evolved_features(model, view, table) for view in model.views])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of `transform`'s columns: the view, and the formula's number in it."""
@@ -119,14 +121,14 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         if self._own_views:
             raise InputError(
-                f"The view {next(iter(self._own_views))!r} is your own code, which a model file "
+                f"The view {self._own_views[0].name!r} is your own code, which a model file "
                 "or an export cannot hold. Pickle the estimator instead."
             )
         return self.model_
 
     def _judge(self, X: Any, kinematics: dict[str, Any]) -> Judgement:
         check_is_fitted(self)
-        return self._ensemble.judge(self._table(X, **kinematics))
+        return self._ensemble.judge(*self._table(X, **kinematics))
 
     def _settings(self) -> SearchSettings:
         given = {name: getattr(self, parameter) for parameter, name in SEARCH_PARAMETERS.items()}

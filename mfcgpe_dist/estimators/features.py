@@ -1,5 +1,6 @@
 """The transformer from windows to their views' features."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,10 +8,38 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mfcgpe_dist.compiled import Matrix
+from mfcgpe_dist.data.windowing import layout_of
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.estimators.signals import as_windows, check_rate, checked_features, kinematics_for
-from mfcgpe_dist.settings import DEFAULT_PRESET, search_settings
-from mfcgpe_dist.views.catalog import computable_features, features_of, views_of
+from mfcgpe_dist.estimators.signals import (
+    as_windows,
+    channel_names,
+    channel_windows,
+    check_rate,
+    checked_features,
+    kinematics_for,
+)
+from mfcgpe_dist.presets import DEFAULT_PRESET, search_settings
+from mfcgpe_dist.views.view import View
+
+
+class Columns(list[int]):
+    """A built-in view's columns. They bring its part in the vote along."""
+
+    view: View
+    with_speed: bool  # whether the table ends with the log of the speed
+
+
+class FeatureTable(np.ndarray):
+    """An array whose rows still know their `views`, as when a pipeline hands them on."""
+
+    views: dict[str, Columns] | None = None
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        rows = not isinstance(index, tuple) or index[1:] in ((...,), (slice(None),))
+        if isinstance(part, FeatureTable) and part.ndim == 2 and rows:
+            part.views = self.views
+        return part
 
 
 class ViewFeatures(TransformerMixin, BaseEstimator):
@@ -52,25 +81,39 @@ class ViewFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, **kinematics: Any) -> Self:
         """Learn the windows' length, and which features the given kinematics allow."""
-        X = as_windows(self, X, reset=True)
-        check_rate(self.fs)
-        preset = search_settings(self.preset).preset
-        self._columns = computable_features(preset, kinematics_for(self, len(X), kinematics))
-        self.views_ = {
-            name: [self._columns.index(column) for column in columns]
-            for name, columns in views_of(preset).items()
-            if set(columns) <= set(self._columns)
-        }
+        samples = as_windows(self, X, reset=True)
+        self._layout = layout_of(search_settings(self.preset), channel_names(samples))
+        known = kinematics_for(self, len(samples), kinematics)
+        # The slowest and the fastest window show which features all of them have.
+        ends = [*np.argsort(known[:, 0])[[0, -1]], *np.isnan(known).argmax(axis=0)]
+        noise = np.random.default_rng(0).standard_normal((len(ends), *samples.shape[1:]))
+        trial = checked_features(
+            channel_windows(noise, check_rate(self.fs), known[ends]), self._layout
+        )
+        self._columns = np.flatnonzero(~np.isnan(trial).any(axis=0))
+        self.views_ = {}
+        for view in self._layout.placed():
+            if columns := Columns(np.flatnonzero(np.isin(self._columns, view.columns)).tolist()):
+                columns.view = (
+                    view if len(columns) == len(view.columns) else replace(view, features=())
+                )
+                columns.with_speed = self._layout.with_speed and not np.isnan(known[:, 0]).any()
+                self.views_[view.name] = columns
         return self
 
     def transform(self, X: Any, **kinematics: Any) -> Matrix:
         """The features. `rpm` and the orders may be given here, also one for each window."""
         check_is_fitted(self)
-        windows = as_windows(self, X, reset=False)
-        known = kinematics_for(self, len(windows), kinematics)
-        table = checked_features(windows, check_rate(self.fs), self.preset, known)[:, self._columns]
+        samples = as_windows(self, X, reset=False, channels=len(self._layout.channels))
+        known = kinematics_for(self, len(samples), kinematics)
+        windows = channel_windows(samples, check_rate(self.fs), known)
+        table = checked_features(windows, self._layout)[:, self._columns].view(FeatureTable)
         if np.isnan(table).any():
-            raise InputError("Give rpm and the fault orders for every window, as `fit` had them.")
+            raise InputError(
+                "Give rpm and the fault orders for every window, as `fit` had them, and no dead "
+                "channel. A shaft far slower than in `fit` needs longer windows."
+            )
+        table.views = self.views_
         return table
 
     def fit_transform(self, X: Any, y: Any = None, **kinematics: Any) -> Matrix:
@@ -78,5 +121,5 @@ class ViewFeatures(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        features = features_of(self.preset)
+        features = self._layout.features
         return np.array([features[column].code for column in self._columns], object)

@@ -28,6 +28,7 @@ def load_model(path: str | PathLike) -> MFCGPEClassifier | MultiViewGPClassifier
         estimator.n_features_in_ = len(model.features)
         if model.features != [f"x{column}" for column in range(len(model.features))]:
             estimator.feature_names_in_ = np.array(model.features, object)
-    estimator._own_views = {}
+    estimator.healthy = None if model.healthy is None else model.labels[model.healthy]
+    estimator._own_views = ()
     estimator._adopt(model)
     return estimator

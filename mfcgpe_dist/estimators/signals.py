@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from mfcgpe_dist.compiled import Matrix
+from mfcgpe_dist.compiled import Ints, Matrix
+from mfcgpe_dist.data.windowing import ChannelWindows
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.views.bearing import KINEMATICS, kinematics_table
-from mfcgpe_dist.views.extraction import extract, unusable_rows
-from mfcgpe_dist.views.windows import check_window, flat_rows
+from mfcgpe_dist.views.kinematics import KINEMATICS, kinematics_table, with_defaults
+from mfcgpe_dist.views.table import Layout, unusable_rows
+from mfcgpe_dist.views.windows import Windows, check_window, flat_rows
 
 
 def check_rate(fs: Any) -> float:
@@ -25,26 +26,75 @@ def kinematics_for(estimator: Any, windows: int, given: dict[str, Any]) -> Matri
     if unknown := given.keys() - set(KINEMATICS):
         raise TypeError(f"There is no argument {min(unknown)!r}, only {', '.join(KINEMATICS)}.")
     own = {name: getattr(estimator, name) for name in KINEMATICS}
-    return kinematics_table(windows, **own | {n: v for n, v in given.items() if v is not None})
+    return kinematics_table(windows, **with_defaults(given, own))
 
 
-def as_windows(estimator: Any, X: Any, reset: bool) -> Matrix:
+def groups_of(groups: Any, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """As `Examples` holds them. Groups that never mix classes are recordings, not machines."""
+    if groups is None:
+        return {}
+    names = np.asarray(groups).astype(str)
+    if names.shape != labels.shape:
+        raise InputError(f"groups must name one group for each of the {len(labels)} rows.")
+    mixed = len(set(zip(names, labels, strict=True))) > len(set(names))
+    return {"group": names, "machine": names} if mixed else {"group": names}
+
+
+def as_windows(estimator: Any, X: Any, reset: bool, channels: int | None = None) -> np.ndarray:
+    """As (window, channel, sample)."""
+    try:
+        shape = np.shape(X)
+    except ValueError as error:
+        raise InputError("The windows differ in length. Cut them all to one length.") from error
+    given = shape[1] if len(shape) == 3 else 1
+    if given != (channels or given):
+        raise InputError(
+            f"The model reads {channels} channel(s), and these windows have {given}. Give them as "
+            "(window, channel, sample), with NaN or zeros for a channel that is missing."
+        )
+    rows = np.reshape(X, (-1, shape[2])) if len(shape) == 3 else X
     # NaN shows in the features, which saves a pass over the samples.
     kinds = [np.float64, np.float32]
-    windows = validate_data(estimator, X, reset=reset, dtype=kinds, ensure_all_finite=False)
-    check_window(windows.shape[1])
-    return windows
+    rows = validate_data(estimator, rows, reset=reset, dtype=kinds, ensure_all_finite=False)
+    check_window(rows.shape[1])
+    return rows.reshape(-1, given, rows.shape[1])
 
 
-def checked_features(windows: Matrix, fs: float, preset: str, kinematics: Matrix) -> Matrix:
-    if len(flat := np.flatnonzero(flat_rows(windows))):
+def channel_names(samples: np.ndarray) -> list[str]:
+    return [str(number + 1) for number in range(samples.shape[1])] if samples.shape[1] > 1 else [""]
+
+
+def channel_windows(samples: np.ndarray, fs: float, kinematics: Matrix) -> ChannelWindows:
+    """Among several channels, a window of nothing but NaN counts as flat."""
+    channels = samples.swapaxes(0, 1)
+    flat = np.array(list(map(flat_rows, channels)))
+    if len(channels) > 1:
+        missing = np.isnan(channels[:, :, 0])
+        missing[missing] = np.isnan(channels[missing]).all(axis=1)
+        flat |= missing
+    return ChannelWindows([Windows(each, fs, kinematics) for each in channels], flat)
+
+
+def checked_features(windows: ChannelWindows, layout: Layout) -> Matrix:
+    if len(flat := np.flatnonzero(windows.flat.all(axis=0))):
         raise InputError(
             f"Window {flat[0]} is flat (constant), as are {len(flat) - 1} more, so it has no "
             "features. Leave such windows out."
         )
-    table = extract(windows, fs, preset, kinematics)
-    if len(broken := np.flatnonzero(unusable_rows(table))):
-        raise InputError(
-            f"Window {broken[0]} contains NaN, infinity or values too large to be vibration."
-        )
+    table = windows.features(layout, windows.usable)
+    check_finite(table, windows, windows.usable)
     return table
+
+
+def check_finite(table: Matrix, windows: ChannelWindows, rows: Ints) -> None:
+    """A broken window spoils its features, so only those with more gaps than others are read."""
+    gaps = ~np.isfinite(table)
+    suspects = rows[
+        gaps[:, 0] | (gaps & ~gaps.all(axis=0)).any(axis=1) | np.isinf(table).any(axis=1)
+    ]
+    suspects = np.union1d(suspects, rows[:1])
+    for channel, flat in zip(filter(None, windows.channels), windows.flat, strict=True):
+        if len(broken := suspects[unusable_rows(channel.samples[suspects]) & ~flat[suspects]]):
+            raise InputError(
+                f"Window {broken[0]} contains NaN, infinity or values too large to be vibration."
+            )

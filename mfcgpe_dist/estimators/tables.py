@@ -1,6 +1,7 @@
 """The classifier for any table."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
@@ -9,13 +10,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from mfcgpe_dist.compiled import Matrix
-from mfcgpe_dist.data.examples import Examples, thinned_rows
+from mfcgpe_dist.data.examples import Examples, healthy_label, thinned_rows
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.estimators.base import EvolvedClassifier
-from mfcgpe_dist.estimators.own_views import own_views, with_own_columns, with_own_views
+from mfcgpe_dist.estimators.features import Columns
+from mfcgpe_dist.estimators.own_views import is_own, own_views
+from mfcgpe_dist.estimators.signals import groups_of
 from mfcgpe_dist.fitness.custom import FitnessFunction
+from mfcgpe_dist.presets import DEFAULT_PRESET
 from mfcgpe_dist.search.search import Callback
-from mfcgpe_dist.settings import DEFAULT_PRESET
+from mfcgpe_dist.views.kinematics import kinematics_table
+from mfcgpe_dist.views.table import SPEED
+from mfcgpe_dist.views.view import View
+from mfcgpe_dist.views.windows import Windows
 
 
 class MultiViewGPClassifier(EvolvedClassifier):
@@ -26,6 +33,8 @@ class MultiViewGPClassifier(EvolvedClassifier):
     views : dict, optional
         For each view's name: its columns, by number or by name, or a function from the table to
         one row of features for each of its rows. By default all columns form one view.
+    healthy : label, optional
+        The healthy class. By default the one with a usual name for it, such as "normal".
     preset : {"robust", "paper"}
     population_size, generations, islands, topology, migration_interval, migrants, time_limit, \
 extra_operators
@@ -49,6 +58,7 @@ extra_operators
         self,
         views: Mapping[str, Any] | None = None,
         *,
+        healthy: Any = None,
         preset: str = DEFAULT_PRESET,
         population_size: int | None = None,
         generations: int | None = None,
@@ -70,27 +80,45 @@ extra_operators
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Evolve the model on a table with one example a row."""
-        settings = self._settings()
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Evolve the model on a table with one example a row. `groups` are held out whole."""
+        settings, given = self._settings(), self.views or getattr(X, "views", None)
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
-        self._own_views = own_views(self.views)
         names = [f"x{column}" for column in range(X.shape[1])]
         names = list(getattr(self, "feature_names_in_", names))
-        views = {
-            str(name): _columns(name, view, names)
-            for name, view in (self.views or {"all": slice(None)}).items()
-            if not callable(view)
-        }
-        examples = with_own_views(Examples(X, y, names, views), self._own_views, X)
-        return self._evolve(examples.take(thinned_rows(y, settings.max_per_class)), settings)
+        self._own_views = own_views(given, X)
+        views = [
+            _placed(str(name), view, names)
+            for name, view in (given or {"all": slice(None)}).items()
+            if not is_own(view)
+        ]
+        if any(isinstance(view, Columns) and view.with_speed for view in (given or {}).values()):
+            names[-1] = SPEED.name
+        for view in self._own_views:
+            views.append(
+                replace(view, columns=tuple(range(len(names), len(names) + len(view.features))))
+            )
+            names += [feature.name for feature in view.features]
+        healthy, groups = healthy_label(y, self.healthy), groups_of(groups, y)
+        examples = Examples(self._widened(X), y, names, views, groups=groups, healthy=healthy)
+        # The limit on windows of a class is for recordings, whose windows are much alike.
+        limit = (self.config or {}).get("max_per_class")
+        return self._evolve(examples.take(thinned_rows(y, limit)), settings)
 
-    def _table(self, X: Any, **kinematics: Any) -> Matrix:
+    def _table(self, X: Any, **kinematics: Any) -> tuple[Matrix, Any]:
         if kinematics:
             raise TypeError(f"A model of a table takes no {', '.join(kinematics)}.")
-        X = validate_data(self, X, reset=False, dtype=np.float64)
-        return with_own_columns(X, self._own_views, X, len(self.model_.features))
+        return self._widened(validate_data(self, X, reset=False, dtype=np.float64)), ""
+
+    def _widened(self, table: Matrix) -> Matrix:
+        rows = Windows(table, 1.0, kinematics_table(len(table)))
+        return np.hstack([table, *(view.compute(rows) for view in self._own_views if view.compute)])
+
+
+def _placed(name: str, view: Any, names: list[str]) -> View:
+    known = view.view if isinstance(view, Columns) else View(name)
+    return replace(known, name=name, columns=tuple(_columns(name, view, names)))
 
 
 def _columns(name: str, view: Any, names: list[str]) -> list[int]:

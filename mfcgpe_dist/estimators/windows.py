@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from os import PathLike
 from typing import Any, Self
@@ -10,25 +11,35 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from mfcgpe_dist.compiled import Matrix
-from mfcgpe_dist.data.examples import Examples, thinned_rows
+from mfcgpe_dist.compiled import Ints, Matrix
+from mfcgpe_dist.data.dataset import Loading, machine_by_orders
+from mfcgpe_dist.data.examples import healthy_label, idle_rows, thinned_rows
+from mfcgpe_dist.data.folds import speed_groups
+from mfcgpe_dist.data.windowing import ChannelWindows, WindowSettings, layout_of
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.estimators.base import EvolvedClassifier
-from mfcgpe_dist.estimators.own_views import own_views, with_own_columns, with_own_views
-from mfcgpe_dist.estimators.signals import as_windows, check_rate, checked_features, kinematics_for
+from mfcgpe_dist.estimators.own_views import is_own, own_views
+from mfcgpe_dist.estimators.signals import (
+    as_windows,
+    channel_names,
+    channel_windows,
+    check_finite,
+    check_rate,
+    checked_features,
+    groups_of,
+    kinematics_for,
+)
 from mfcgpe_dist.fitness.custom import FitnessFunction
-from mfcgpe_dist.model.model import Frame
+from mfcgpe_dist.presets import DEFAULT_PRESET
 from mfcgpe_dist.search.search import Callback
-from mfcgpe_dist.settings import DEFAULT_PRESET
-from mfcgpe_dist.views.bearing import shared_orders, with_default_orders
-from mfcgpe_dist.views.catalog import features_of, views_of
-from mfcgpe_dist.views.copies import features_of_copies
-from mfcgpe_dist.views.windows import flat_rows
+from mfcgpe_dist.settings import SearchSettings
+from mfcgpe_dist.views.kinematics import shared_orders, with_default_orders
+from mfcgpe_dist.views.view import View
 from mfcgpe_dist.workflows.predict import frame_of
 
 
 class MFCGPEClassifier(EvolvedClassifier):
-    """Diagnoses windows of vibration, one window a row.
+    """Diagnoses windows of vibration, as (window, sample) or (window, channel, sample).
 
     Parameters
     ----------
@@ -38,8 +49,8 @@ class MFCGPEClassifier(EvolvedClassifier):
         The shaft speed, and the fault frequencies as its multiples (see `fault_orders`). Every
         method also takes them as keywords, as one value or one for each window.
     views : dict, optional
-        Changes to the preset's views. For a name: a function from the windows to one row of
-        features for each, or None to drop the preset's view of that name.
+        Changes to the preset's views. For a name: a `View`, a function from one channel's
+        windows to a row of features for each, or None to drop the preset's view of that name.
 
     The other parameters, and the attributes, are those of `MultiViewGPClassifier`.
     """
@@ -54,6 +65,7 @@ class MFCGPEClassifier(EvolvedClassifier):
         bsf: float | None = None,
         ftf: float | None = None,
         views: Mapping[str, Any] | None = None,
+        healthy: Any = None,
         preset: str = DEFAULT_PRESET,
         population_size: int | None = None,
         generations: int | None = None,
@@ -75,44 +87,85 @@ class MFCGPEClassifier(EvolvedClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: Any, **kinematics: Any) -> Self:
-        """Evolve the model. `kinematics` may give each window its own speed and fault orders."""
+    def fit(self, X: Any, y: Any, groups: Any = None, **kinematics: Any) -> Self:
+        """Evolve the model. `kinematics` may give each window its own speed and fault orders.
+
+        `groups` name what the search holds out whole. If one of them has several classes they
+        count as machines, and the other methods take `machine=` to say which one a window is from.
+        """
         settings, fs = self._settings(), check_rate(self.fs)
-        windows, labels = as_windows(self, X, reset=True), column_or_1d(y, warn=True)
-        check_consistent_length(windows, labels)
+        samples, labels = as_windows(self, X, reset=True), column_or_1d(y, warn=True)
+        check_consistent_length(samples, labels)
         check_classification_targets(labels)
-        known = kinematics_for(self, len(windows), kinematics)
-        if (flat := flat_rows(windows)).any():
-            warnings.warn(f"{flat.sum()} windows are flat, and were left out.", stacklevel=2)
-        rows = np.flatnonzero(~flat)[thinned_rows(labels[~flat], settings.max_per_class)]
-        if len(rows) < len(windows):
-            windows, labels, known = windows[rows], labels[rows], known[rows]
-        self._own_views = own_views(self.views)
+        known = kinematics_for(self, len(samples), kinematics)
+        windows, groups = channel_windows(samples, fs, known), groups_of(groups, labels)
+        groups.setdefault("machine", np.array(list(map(machine_by_orders, known))))
+        self._own_views = own_views(self.views, samples[:, 0])
         rpm = float(self.rpm) if isinstance(self.rpm, Real) else None
-        examples = Examples(
-            table=checked_features(windows, fs, settings.preset, known),
-            labels=labels,
-            features=[feature.name for feature in features_of(settings.preset)],
-            views=self._preset_views(settings.preset),
-            frame=Frame(fs, windows.shape[1], None, rpm, **shared_orders(known)),
-            copies=None if settings.preset == "paper" else features_of_copies(windows, fs, known),
+        channels = dict.fromkeys(channel_names(samples))
+        frame = WindowSettings(fs, samples.shape[2], channels, rpm, **shared_orders(known))
+        rows = _rows_to_keep(windows, labels, groups, settings)
+        examples = Loading(frame, settings, own_views=self._own_views).examples(
+            windows, rows, labels[rows]
         )
-        return self._evolve(with_own_views(examples, self._own_views, windows), settings)
+        check_finite(examples.table, windows, rows)
+        examples = replace(
+            examples,
+            views=self._kept_views(examples.views, settings),
+            groups={kind: names[rows] for kind, names in groups.items()},
+            healthy=healthy_label(labels, self.healthy),
+        )
+        return self._evolve(examples, settings)
 
-    def _preset_views(self, preset: str) -> dict[str, list[int]]:
-        views = views_of(preset)
-        for name, view in (self.views or {}).items():
-            if views.pop(name, None) is None and view is None:
-                raise InputError(f"The {preset} preset has no view {name!r} to drop.")
-            if view is not None and not callable(view):
+    def _kept_views(self, views: list[View], settings: SearchSettings) -> list[View]:
+        given = self.views or {}
+        for name, view in given.items():
+            if view is None and name not in settings.views:
+                raise InputError(f"The {settings.preset} preset has no view {name!r} to drop.")
+            if view is not None and not is_own(view):
                 raise InputError(f"The view {name!r} must be a function of the windows, or None.")
-        return views
+        own = [view.compute for view in self._own_views]
+        return [v for v in views if v.name.split("[")[0] not in given or v.compute in own]
 
-    def _table(self, X: Any, **kinematics: Any) -> Matrix:
+    def _table(self, X: Any, machine: Any = None, **kinematics: Any) -> tuple[Matrix, Any]:
         model, frame = self.model_, frame_of(self.model_)
         if self.fs != frame.fs:
             raise InputError(f"The model was fitted at {frame.fs:g} Hz. Resample to that rate.")
-        windows = as_windows(self, X, reset=False)
-        known = with_default_orders(kinematics_for(self, len(windows), kinematics), frame.orders)
-        table = checked_features(windows, frame.fs, model.settings.preset, known)
-        return with_own_columns(table, self._own_views, windows, len(model.features))
+        samples = as_windows(self, X, reset=False, channels=len(frame.channels))
+        known = with_default_orders(kinematics_for(self, len(samples), kinematics), frame.orders)
+        layout = layout_of(model.settings, list(frame.channels), self._own_views)
+        table = checked_features(channel_windows(samples, frame.fs, known), layout)
+        if machine is None:
+            bearings, bearing_of = np.unique(
+                np.nan_to_num(known[:, :3] * [0, 1, 1]), axis=0, return_inverse=True
+            )
+            machine = np.array(list(map(machine_by_orders, bearings)))[bearing_of]
+        return table, np.asarray(machine).astype(str)
+
+
+def _rows_to_keep(
+    windows: ChannelWindows, labels: np.ndarray, groups: dict, settings: SearchSettings
+) -> Ints:
+    rows = windows.usable
+    left_out = {"are flat": len(labels) - len(rows)}
+    if settings.vote == "weighted" and len(rows):
+        speeds = speed_groups(np.log(windows.first.kinematics[:, 0]))
+        keys = np.column_stack(
+            [np.unique(key, return_inverse=True)[1] for key in (labels, speeds, *groups.values())]
+        )
+        cells, levels = (
+            np.unique(keys[rows], axis=0, return_inverse=True)[1],
+            windows.levels()[rows],
+        )
+        idle = np.zeros(len(rows), bool)
+        for cell in range(cells.max() + 1):
+            idle[cells == cell] = idle_rows(levels[cells == cell])
+        rows, left_out["are far quieter than others of their class"] = rows[~idle], idle.sum()
+    kept = rows[thinned_rows(labels[rows], settings.max_per_class)]
+    left_out[f"exceed the {settings.max_per_class} a class of max_per_class"] = len(rows) - len(
+        kept
+    )
+    for why, count in left_out.items():
+        if count:
+            warnings.warn(f"{count} windows {why}, and were left out.", stacklevel=3)
+    return kept

@@ -15,9 +15,9 @@ from mfcgpe_dist.evaluation.study import Study
 from mfcgpe_dist.evaluation.trials import Material, Trial, confusion_matrix, run_trial
 from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.settings import Execution, SearchSettings
-from mfcgpe_dist.views.bearing import kinematics_table
 from mfcgpe_dist.views.catalog import views_of
 from mfcgpe_dist.views.extraction import extract
+from mfcgpe_dist.views.kinematics import kinematics_table
 
 _TIMED_WINDOWS = 32
 

@@ -18,6 +18,7 @@ from mfcgpe_dist.settings import Execution, SearchSettings
 
 @dataclass(frozen=True)
 class Evaluation:
+    preset: str
     scores: Scores
     fingerprints: list[str]  # one a split
     nodes: float  # of a view's tree, on average
@@ -34,7 +35,9 @@ def prepare_trials(study: Study, settings: SearchSettings) -> tuple[Material, li
     used = np.unique(np.concatenate(rows))
     labels = study.labels
     truth = np.searchsorted(labels, study.test.labels)
-    material = Material(study.train.examples(used), study.test.table, truth, labels, settings)
+    material = Material(
+        study.train.examples.take(used), study.test.examples, truth, labels, settings
+    )
     trials = [
         Trial(split.seed, np.searchsorted(used, train), split.test)
         for split, train in zip(study.splits, rows, strict=True)
@@ -46,8 +49,8 @@ def identity_of(study: Study, settings: SearchSettings) -> dict[str, str]:
     """All that a study's results depend on, by name, except the number of runs."""
     first_run = [rows for s in study.splits if s.run == 0 for rows in (s.train, s.test)]
     arrays = {
-        "training data": [study.train.table, study.train.labels],
-        "test data": [study.test.table, study.test.labels],
+        "training data": [study.train.examples.table, study.train.labels],
+        "test data": [study.test.examples.table, study.test.labels],
         "split or shots": first_run,
     }
     return {name: str(value) for name, value in msgspec.structs.asdict(settings).items()} | {
@@ -70,6 +73,7 @@ def evaluate(
         on_done=tick and (lambda count: tick(count, len(trials))),
     )
     return Evaluation(
+        preset=settings.preset,
         scores=pool_scores(study.splits, [result["confusion"] for result in done.results]),
         fingerprints=[result["fingerprint"] for result in done.results],
         nodes=float(np.mean([result["nodes"] for result in done.results])),

@@ -11,12 +11,13 @@ from mfcgpe_dist.distributed.costs import Workload, uses_pool
 from mfcgpe_dist.distributed.session import call_seconds, total_cpus
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.scaling_projection import Projected, project
+from mfcgpe_dist.model.building import prepare
 from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.search.backend import batch_seconds, warm_scoring
 from mfcgpe_dist.search.problem import Problem
 from mfcgpe_dist.search.search import SearchResult
 from mfcgpe_dist.settings import Execution, SearchSettings
-from mfcgpe_dist.workflows.fit import fit, pose
+from mfcgpe_dist.workflows.fit import build_problem, fit
 
 PHASES = ("breeding", "scoring", "migration", "waiting")
 PROJECTED_WORKERS = (2, 4, 8, 16, 32, 64, 128, 256)
@@ -74,7 +75,7 @@ def measure_scaling(
 ) -> Scaling:
     if settings.time_limit:
         raise InputError("Under a time limit each point would do other work. Drop the limit.")
-    problem = pose(examples, settings)
+    problem = build_problem(prepare(examples, settings))
     warm_scoring(problem)
     batch = batch_seconds(problem)
     runs: dict[int, list[_Run]] = {count: [] for count in (0, *design.workers)}

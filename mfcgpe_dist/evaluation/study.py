@@ -1,7 +1,7 @@
 """The data and the splits of an experiment, fixed before any method sees them."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from mfcgpe_dist.compiled import Ints
 from mfcgpe_dist.data.dataset import Dataset, load_dataset
 from mfcgpe_dist.data.examples import check_classes
-from mfcgpe_dist.data.survey import Entry, survey
+from mfcgpe_dist.data.scan import Scan, scan_sources
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation import splits
 from mfcgpe_dist.recordings.duplicates import shared_signals
@@ -17,7 +17,12 @@ from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import SearchSettings
-from mfcgpe_dist.workflows.preparation import DataPlan, training_dataset
+from mfcgpe_dist.workflows.preparation import (
+    DataPlan,
+    loading_for,
+    scan_training_data,
+    training_dataset,
+)
 
 
 @dataclass(frozen=True)
@@ -46,42 +51,48 @@ class Study:
 
     @property
     def labels(self) -> list[str]:
-        return sorted({entry.label for entry in self.train.entries + self.test.entries})
+        return sorted({*self.train.labels.tolist(), *self.test.labels.tolist()})
 
 
 def design_study(
     plan: DataPlan, protocol: Protocol, settings: SearchSettings, tick: Tick | None = None
 ) -> Study:
     """The splits follow from the seed and the windows alone, so every method gets the same."""
-    train = training_dataset(plan, settings, tick)
+    scans, notes = scan_training_data(plan, tick)
+    # Only a separate test set is sure to share no recording with the training windows.
+    loading = loading_for(plan, settings, scans, stretches=bool(protocol.test))
+    train = training_dataset(plan, scans, loading, tick)
+    train.notes[:0] = notes
     seeds = [
         int(np.random.SeedSequence([settings.seed, run]).generate_state(1)[0])
         for run in range(protocol.runs)
     ]
     if protocol.test:
-        entries = _test_entries(survey(find_sources(protocol.test, plan.options), tick), train)
-        test = load_dataset(entries, train.frame, train.preset, train.noise, tick)
+        found = scan_sources(
+            find_sources(protocol.test, plan.options), tick, (*loading.frame.channels,)
+        )
+        test = load_dataset(_test_scans(found, scans), replace(loading, training=False), tick)
         return _against_test_set(train, test, seeds, plan.shots)
     if protocol.hold_out:
         return _each_value_in_turn(train, protocol.hold_out, seeds, plan.shots)
     return _by_strongest_unit(train, seeds, plan.shots)
 
 
-def _test_entries(entries: list[Entry], train: Dataset) -> list[Entry]:
-    both = train.entries + entries
+def _test_scans(scans: list[Scan], train: list[Scan]) -> list[Scan]:
+    both = train + scans
     for first, second in shared_signals([entry.landmarks for entry in both]):
-        if first < len(train.entries) <= second:
+        if first < len(train) <= second:
             raise InputError(
                 f"{both[second].source.path} in the test data and {both[first].source.path} in the "
                 "training data hold the same signal, so the score would mean nothing. Remove the "
                 "duplicate from one side, or give them spans that do not overlap."
             )
-    spellings = {label_key(entry.label): entry.label for entry in train.entries}
-    return [e.relabelled(spellings.get(label_key(e.label), e.label)) for e in entries]
+    spellings = {label_key(entry.label): entry.label for entry in train}
+    return [replace(s, label=spellings.get(label_key(s.label), s.label)) for s in scans]
 
 
 def _against_test_set(train: Dataset, test: Dataset, seeds: list[int], shots: int | None) -> Study:
-    labels, everything = train.labels, np.arange(len(test.table))
+    labels, everything = train.labels, np.arange(len(test.labels))
     rows = np.arange(len(labels))
     made = [
         Split(
@@ -95,14 +106,14 @@ def _against_test_set(train: Dataset, test: Dataset, seeds: list[int], shots: in
     notes = train.notes + test.notes
     if unknown := sorted(set(test.labels.tolist()) - set(labels.tolist())):
         notes.append(f"Not in the training data, so always counted as wrong: {', '.join(unknown)}.")
-    trained = {entry.source.bearing for entry in train.entries}
-    tested = {entry.source.bearing for entry in test.entries}
+    trained = {source.bearing for source in train.sources}
+    tested = {source.bearing for source in test.sources}
     bearings = (
         "It proves as much as those recordings differ from the training ones."
         if None in trained | tested
         else f"{len(tested - trained)} of its {len(tested)} bearings are not in the training data."
     )
-    description = f"A separate test set of {len(test.entries)} recordings. {bearings}"
+    description = f"A separate test set of {len(test.sources)} recordings. {bearings}"
     return Study(train, test, made, description, notes)
 
 
@@ -133,7 +144,7 @@ def _each_value_in_turn(data: Dataset, column: str, seeds: list[int], shots: int
 
 
 def _column(data: Dataset, column: str) -> np.ndarray:
-    sources = [entry.source for entry in data.entries]
+    sources = data.sources
     cells = [source.columns.get(column.strip().lower(), "") for source in sources]
     if not any(cells):
         present = sorted({name for s in sources for name, cell in s.columns.items() if cell})
@@ -155,7 +166,7 @@ def _value(cell: str) -> Hashable:
 
 
 def _by_strongest_unit(data: Dataset, seeds: list[int], shots: int | None) -> Study:
-    sources = [entry.source for entry in data.entries]
+    sources = data.sources
     units = {
         splits.BEARINGS: _numbered([s.bearing and label_key(s.bearing) for s in sources]),
         # Spans and channels of one file are one recording.

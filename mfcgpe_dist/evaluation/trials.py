@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from mfcgpe_dist.compiled import Ints, Matrix
+from mfcgpe_dist.compiled import Ints
 from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.settings import Execution, SearchSettings
@@ -18,7 +18,7 @@ class Material:
     """What all trials share."""
 
     examples: Examples  # the rows that any trial trains on
-    test_table: Matrix
+    test: Examples
     test_classes: Ints  # positions in `labels`
     labels: list[str]
     settings: SearchSettings
@@ -39,7 +39,9 @@ def confusion_matrix(truth: Ints, predicted: Ints, classes: int) -> list[list[in
 def run_trial(material: Material, trial: Trial, execution: Execution) -> dict[str, Any]:
     settings = msgspec.structs.replace(material.settings, seed=trial.seed)
     model = fit(material.examples.take(trial.train), settings, execution).model
-    judgement = Ensemble(model).judge(material.test_table[trial.test])
+    judgement = Ensemble(model).judge(
+        material.test.table[trial.test], material.test.machines[trial.test]
+    )
     predicted = np.array([material.labels.index(str(label)) for label in model.labels])
     truth = material.test_classes[trial.test]
     return {

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix
+from mfcgpe_dist.data.examples import Label
+from mfcgpe_dist.data.windowing import layout_of
 from mfcgpe_dist.gp.primitives import PRIMITIVES
 from mfcgpe_dist.gp.trees import inputs_of
 from mfcgpe_dist.model.ensemble import evolved_features
-from mfcgpe_dist.model.model import Label, Model, View
-from mfcgpe_dist.views.catalog import features_of
+from mfcgpe_dist.model.model import FittedView, Model
 
 _SHUFFLES = 8
 
@@ -24,27 +25,37 @@ class ViewExplanation:
     separates: list[list[list[Label]]]
     # Each input's share in moving the formulas' values, largest first.
     importance: dict[str, float]
+    other_trees: list[list[str]]  # the formulas of the further trees that vote
+    weights: dict[str, float]  # of its plain features and of its trees, as shares of the vote
 
 
 def explain_views(model: Model) -> list[ViewExplanation]:
     explanations = []
+    total = sum(view.plain.weight + view.evolved.weight for view in model.views)
     for view, formulas in zip(model.views, model.formulas().values(), strict=True):
         rows = rows_with(view, model)
         table, classes = model.table[rows], np.array(model.classes)[rows]
-        points = evolved_features(view, table)
+        points = evolved_features(model, view, table)
         separates = [_groups(values, classes, model.labels) for values in points.T]
-        importance = _importance(view, table, points, model.features)
+        importance = _importance(model, view, table, points)
         explanations.append(
             ViewExplanation(
-                view.name, formulas, len(view.tree), view.fitness, separates, importance
+                view.name,
+                formulas,
+                len(view.tree),
+                view.fitness,
+                separates,
+                importance,
+                [model.formulas_of(view, rank) for rank in range(1, len(view.trees))],
+                {"plain": view.plain.weight / total, "trees": view.evolved.weight / total},
             )
         )
     return explanations
 
 
-def rows_with(view: View, model: Model) -> Ints:
+def rows_with(view: FittedView, model: Model) -> Ints:
     """The training windows for which the view could be computed."""
-    return np.flatnonzero(~np.isnan(model.table[:, view.columns]).any(axis=1))
+    return np.flatnonzero(~np.isnan(model.table[:, _inputs(view)]).any(axis=1))
 
 
 def glossary(model: Model) -> dict[str, str]:
@@ -54,7 +65,9 @@ def glossary(model: Model) -> dict[str, str]:
     entries = {
         feature.name: f"{feature.meaning} ({feature.code}"
         + (f", in {feature.unit.replace('u', unit)})" if feature.unit else ")")
-        for feature in (features_of(model.settings.preset) if model.frame else ())
+        for feature in (
+            layout_of(model.settings, list(model.frame.channels)).features if model.frame else ()
+        )
         if feature.name in used
     }
     nodes = {node for view in model.views for node in view.tree}
@@ -64,7 +77,7 @@ def glossary(model: Model) -> dict[str, str]:
     return entries
 
 
-def _inputs(view: View) -> list[int]:
+def _inputs(view: FittedView) -> list[int]:
     return sorted({view.columns[position] for position in inputs_of(view.codes())})
 
 
@@ -82,7 +95,7 @@ def _groups(values: Floats, classes: Ints, labels: list[Label]) -> list[list[Lab
     return groups
 
 
-def _importance(view: View, table: Matrix, points: Matrix, names: list[str]) -> dict[str, float]:
+def _importance(model: Model, view: FittedView, table: Matrix, points: Matrix) -> dict[str, float]:
     """Permutation importance: how far the KNN's coordinates move when one input is shuffled."""
     generator = np.random.default_rng(0)
     repeated, before = np.tile(table, (_SHUFFLES, 1)), np.tile(points, (_SHUFFLES, 1))
@@ -92,7 +105,9 @@ def _importance(view: View, table: Matrix, points: Matrix, names: list[str]) -> 
         shuffled = repeated.copy()
         shuffled[:, column] = repeated[order, column]
         # Clipped, or one division by almost nothing would outweigh all else.
-        after = np.clip(evolved_features(view, shuffled), points.min(axis=0), points.max(axis=0))
-        moves[names[column]] = float(np.nanmean(np.square(after - before)))
+        after = np.clip(
+            evolved_features(model, view, shuffled), points.min(axis=0), points.max(axis=0)
+        )
+        moves[model.features[column]] = float(np.nanmean(np.square(after - before)))
     total = sum(moves.values()) or 1.0
     return {name: moves[name] / total for name in sorted(moves, key=lambda name: -moves[name])}

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from mfcgpe_dist.data.examples import examples_of
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.gp.trees import Trees, formula, parse
+from mfcgpe_dist.model.building import prepare
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.search.best_trees import simplifications
-from mfcgpe_dist.workflows.fit import pose
+from mfcgpe_dist.workflows.fit import build_problem
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Option:
 
 def size_against_fitness(model: Model) -> dict[str, list[Option]]:
     """For each view: its tree pruned step by step, less the steps that a smaller one beats."""
-    problem = pose(examples_of(model), model.settings)
+    problem = build_problem(prepare(model.examples(), model.settings))
     fronts = {}
     for number, view in enumerate(model.views):
         trees = [

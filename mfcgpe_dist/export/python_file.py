@@ -11,8 +11,8 @@ from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.verdict import REASONS
 from mfcgpe_dist.model.vote import FAMILIAR, judge
-from mfcgpe_dist.views.bearing import kinematics_table
 from mfcgpe_dist.views.extraction import paper_table, robust_table, unusable_rows
+from mfcgpe_dist.views.kinematics import kinematics_table
 from mfcgpe_dist.views.windows import flat_rows
 
 

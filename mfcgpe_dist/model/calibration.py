@@ -1,112 +1,129 @@
-"""A view's scalings, weights and limits of familiarity, from training windows alone."""
+"""A view's scalings and limits, and the weights of all views, from training windows alone."""
+
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
-from mfcgpe_dist.compiled import Floats, Ints, Matrix
-from mfcgpe_dist.gp.knn import varies
+from mfcgpe_dist.compiled import Floats, Ints
+from mfcgpe_dist.data.folds import Folds
 from mfcgpe_dist.gp.trees import to_tokens
-from mfcgpe_dist.model.exemplars import constructed, exemplars, scaled
-from mfcgpe_dist.model.model import Scaling, View, Voter
-from mfcgpe_dist.model.roles import PAPER_ROLE, TREE_REACH, Role
+from mfcgpe_dist.model.model import FittedView, Scaling
+from mfcgpe_dist.model.reference import (
+    by_spread,
+    exemplars,
+    limits_of,
+    scaled,
+    squared_distances,
+    unit_range,
+)
+from mfcgpe_dist.model.samples import Samples
+from mfcgpe_dist.model.vote import weigh
+from mfcgpe_dist.views.view import View
 
 # Shares of the variance between classes that count as variance within them. A tree was chosen for
 # its tight classes, so it needs the larger allowance.
 _PLAIN_ALLOWANCE = 0.01
 _TREE_ALLOWANCE = 0.25
-_RELIABILITY_POWER = 2
-_PROBES = 32  # windows of each class on which distances are tried
-_LEAST_DISTANCE = 1e-3
+_EMPHASIS = 0.5  # on the features that part the classes best, where held-out groups back that up
+_SHARPNESS = 5.0  # from a role's weight to log odds
+_DOUBT = 1.0  # how far the folds may move the log of a weight, as a standard deviation
+# The trees' weight, as a multiple of that of the plain features.
+_TREES_BRED_ON_GROUPS = 0.5
+_TREES_BRED_ON_STAND_INS = 0.1
 
 
-def calibrate(
-    name: str,
-    columns: list[int],
-    tree: list[int],
-    fitness: float,
-    role: Role,
-    samples: np.ndarray,
-    classes: Ints,
-) -> View:
-    """`samples` and `classes` are those of `view_samples`, sorted by class."""
-    scaling = _by_class_spread(samples[:, :1], classes, _PLAIN_ALLOWANCE, role.one_unit)
-    points = scaled(samples[:, :1], scaling)
-    trust = _accuracy(points[:, 0], classes) ** _RELIABILITY_POWER
-    plain = Voter(scaling.offset, scaling.gain, trust * role.weight, role.reach, role.exemplars)
-    kept, _ = exemplars(points, classes, role.exemplars)
-    limits = role.limit**2 * _usual_distances(points[:, 0], kept, classes)
-    evolved = _tree_voter(constructed(tree, samples), classes, role, trust)
-    return View(name, columns, to_tokens(tree), fitness, evolved, plain, limits)
+@dataclass(frozen=True)
+class EvolvedView:
+    view: View
+    samples: Samples
+    trees: list[list[int]]  # the best first
+    fitness: float
 
 
-def unit_range(values: Matrix) -> Scaling:
-    low, high = values.min(axis=0), values.max(axis=0)
-    return _scaling(_varying(values), low, high - low)
+def scale_view(evolved: EvolvedView, cells: Ints, weighted: bool, held_out: bool) -> FittedView:
+    """`cells` numbers each training row's class and machine. Every KNN gets a weight of 1."""
+    view, samples = evolved.view, evolved.samples
+    own, windows = cells[samples.rows], samples.values[:, 0]
+    plain = by_spread(windows, own, _PLAIN_ALLOWANCE, view.role.one_unit, _EMPHASIS * held_out)
+    points = scaled(samples.values[:, :1], *plain)
+    kind = "smoothed" if weighted and view.role.exemplars == "smoothed" else "windows"
+    limits = limits_of(points[:, 0], exemplars(points, own, kind)[0], samples.classes)
+    values = samples.constructed([code for tree in evolved.trees for code in tree]).values
+    if weighted:
+        versions = values[:, :1] if held_out else values
+        rows = versions.reshape(-1, values.shape[2]), np.repeat(own, versions.shape[1])
+        trees = by_spread(*rows, _TREE_ALLOWANCE)
+    else:
+        trees = unit_range(values[:, 0])
+    return FittedView(
+        view.name,
+        list(view.columns),
+        to_tokens(evolved.trees[0]),
+        list(map(to_tokens, evolved.trees[1:])),
+        evolved.fitness,
+        Scaling(*trees, 1.0),
+        Scaling(*plain, 1.0),
+        limits,
+        view.role,
+        view.channel,
+    )
 
 
-def _tree_voter(values: np.ndarray, classes: Ints, role: Role, trust: float) -> Voter:
-    if role is PAPER_ROLE:
-        scaling = unit_range(values[:, 0])
-        return Voter(scaling.offset, scaling.gain, role.tree_weight, TREE_REACH, "windows")
-    scaling = _by_class_spread(values, classes, _TREE_ALLOWANCE, one_unit=False)
-    return Voter(scaling.offset, scaling.gain, trust * role.tree_weight, TREE_REACH, "smoothed")
+def weigh_views(
+    views: list[FittedView], samples: list[Samples], classes: Ints, folds: Folds
+) -> tuple[list[FittedView], float | None]:
+    """The views with their weights, and the accuracy of their plain features on held-out groups.
+
+    Trees were bred on those groups, so their weights follow from their fitness instead.
+    """
+    plain, accuracy = _SHARPNESS * np.array([view.role.weight for view in views]), None
+    if folds.grouped is not None:
+        evidence = np.array(list(map(_held_out_evidence, views, samples, [folds] * len(views))))
+        truth = classes[folds.rows]
+        tested = folds.grouped[truth]
+        plain, accuracy = _likeliest_weights(evidence[:, tested], truth[tested], plain)
+    fitness = np.array([view.fitness for view in views])
+    skill = np.maximum(fitness - (classes.max() + 1) ** -0.5, 1e-3) ** 4
+    share = _TREES_BRED_ON_STAND_INS if accuracy is None else _TREES_BRED_ON_GROUPS
+    evolved = share * plain.sum() * skill / skill.sum()
+    return list(map(with_weights, views, plain.tolist(), evolved.tolist())), accuracy
 
 
-def _by_class_spread(
-    samples: np.ndarray, classes: Ints, allowance: float, one_unit: bool
-) -> Scaling:
-    """Puts a sample about 1 from its class's mean. Every class counts alike."""
-    width = samples.shape[2]
-    groups = [samples[classes == label].reshape(-1, width) for label in range(classes[-1] + 1)]
-    with np.errstate(over="ignore", invalid="ignore"):
-        means = np.array([group.mean(axis=0) for group in groups])
-        variance = np.mean([group.var(axis=0, ddof=1) for group in groups], axis=0)
-        variance += allowance * means.var(axis=0)
-        if one_unit:  # a few windows estimate each feature's own variance poorly
-            variance = (variance + variance.mean()) / 2
-        usable = _varying(samples.reshape(-1, width)) & np.isfinite(variance)
-        offset = np.where(usable, means.mean(axis=0), 0.0)
-        return _scaling(usable, offset, np.sqrt(variance) * np.sqrt(usable.sum()))
+def with_weights(view: FittedView, plain: float, evolved: float) -> FittedView:
+    return replace(
+        view, plain=replace(view.plain, weight=plain), evolved=replace(view.evolved, weight=evolved)
+    )
 
 
-def _varying(values: Matrix) -> np.ndarray:
-    return np.array(list(map(varies, values.min(axis=0), values.max(axis=0))))
+def _held_out_evidence(view: FittedView, samples: Samples, folds: Folds) -> np.ndarray:
+    """By row of the folds and class, with neighbours from other folds alone."""
+    labels = len(view.limits)
+    evidence, has_view = np.zeros((len(folds.rows), labels)), np.isin(folds.rows, samples.rows)
+    rows, own = np.searchsorted(samples.rows, folds.rows[has_view]), folds.folds[has_view]
+    points = scaled(samples.values[rows, 0], view.plain.offset, view.plain.gain)
+    distances = np.where(own[:, None] == own, np.inf, squared_distances(points, points))
+    nearest = np.full((labels, len(rows)), np.inf)
+    np.minimum.at(nearest, samples.classes[rows], distances)
+    for row, found in zip(np.flatnonzero(has_view), nearest.T.copy(), strict=True):
+        if np.isfinite(found).all():
+            weigh(found, np.ones(labels), 1.0, evidence[row])
+    return evidence
 
 
-def _scaling(usable: np.ndarray, offset: Floats, spread: Floats) -> Scaling:
-    usable = usable & (spread > np.finfo(float).tiny)
-    return Scaling(offset, np.divide(1.0, spread, out=np.zeros_like(spread), where=usable))
+def _likeliest_weights(evidence: np.ndarray, truth: Ints, usual: Floats) -> tuple[Floats, float]:
+    """The weights under which held-out windows get their own class, drawn toward the usual ones.
 
-
-def _probes(rows: Ints) -> Ints:
-    return rows[:: -(-len(rows) // _PROBES)]
-
-
-def _to_the_others(windows: Matrix, row: int, points: Matrix) -> Floats:
-    distances = np.square(points - windows[row]).sum(axis=1)
-    distances[row] = np.inf
-    return distances
-
-
-def _accuracy(windows: Matrix, classes: Ints) -> float:
-    """Leave-one-out, balanced, and with one free hit, so that no view is silenced outright."""
-    hits = [
-        [
-            classes[_to_the_others(windows, row, windows).argmin()] == label
-            for row in _probes(np.flatnonzero(classes == label))
-        ]
-        for label in range(classes[-1] + 1)
-    ]
-    count = sum(map(len, hits))
-    return float((np.mean([np.mean(own) for own in hits]) * count + 1) / (count + 1))
-
-
-def _usual_distances(windows: Matrix, points: Matrix, classes: Ints) -> Floats:
-    """How far each class's windows lie from its points, drawn half-way to the median class's."""
-    usual = []
-    for label in range(classes[-1] + 1):
-        own, kin = windows[classes == label], points[classes == label]
-        # The nearest tenth are passed over, as they may overlap the window or repeat it.
-        rank = len(own) // 10
-        probes = _probes(np.arange(len(own)))
-        usual.append(np.mean([np.sort(_to_the_others(own, row, kin))[rank] for row in probes]))
-    return np.maximum((np.array(usual) + np.median(usual)) / 2, _LEAST_DISTANCE)
+    Each class counts as a few windows, however many it has, since they are much alike.
+    """
+    counts = 4.0 / np.bincount(truth)[truth]
+    own = evidence[:, np.arange(len(truth)), truth]
+    logs = np.zeros(len(usual))
+    for step in np.geomspace(0.3, 0.003, 150):
+        weights = usual * np.exp(logs)
+        totals = np.einsum("v,vic->ic", weights, evidence)
+        shares = np.exp(totals - totals.max(axis=1, keepdims=True))
+        expected = (evidence * (shares / shares.sum(axis=1, keepdims=True))).sum(axis=2)
+        slope = weights * ((own - expected) * counts).sum(axis=1) - logs / _DOUBT**2
+        logs += step * np.tanh(slope)
+    return weights.round(4), float(np.average(totals.argmax(axis=1) == truth, weights=counts))

@@ -2,31 +2,39 @@
 
 import numpy as np
 
+from mfcgpe_dist.data.windowing import layout_of
 from mfcgpe_dist.gp.primitives import MAX_INPUTS
-from mfcgpe_dist.model.exemplars import view_samples
-from mfcgpe_dist.model.model import Model, Scaling, View
-from mfcgpe_dist.views.catalog import features_of
+from mfcgpe_dist.model.model import FittedView, Model, Scaling
+from mfcgpe_dist.model.samples import usable_columns
+from mfcgpe_dist.model.vote import SIGNS
 from mfcgpe_dist.views.windows import check_window
 
 
 def check_model(model: Model) -> None:
     """Raise ValueError with the first inconsistency."""
-    rows = len(model.classes)
-    _require(model.table.shape == (rows, len(model.features)), "the table has the wrong shape")
+    rows, width = len(model.classes), len(model.features)
+    _require(model.table.shape == (rows, width), "the table has the wrong shape")
     if model.copies is not None:
-        _require(model.copies.shape[::2] == model.table.shape, "the copies have the wrong shape")
-        _require(model.copies.ndim == 3, "the copies have the wrong shape")
-    _require(len(model.features) <= MAX_INPUTS, "there are too many features")
+        sound = model.copies.ndim == 3 and model.copies.shape[::2] == model.table.shape
+        _require(sound, "the copies have the wrong shape")
+    _require(width <= MAX_INPUTS, "there are too many features")
     _require(len(set(model.labels)) == len(model.labels), "a label is repeated")
     _require(set(model.classes) == set(range(len(model.labels))), "classes and labels differ")
     _require(model.classes == sorted(model.classes), "the windows are not sorted by class")
+    _require((model.healthy or 0) < len(model.labels), "the healthy class is not there")
     _require(len(model.origins) in (0, rows), "windows and their origins differ in number")
+    _require({*map(len, model.groups.values())} <= {rows}, "windows and their groups differ")
+    _require(model.trend.slopes.shape == (width,), "the speed trend is broken")
+    columns = [*model.signs, *model.levels, *(c for view in model.views for c in view.columns)]
+    _require(max(columns) < width, "a view names a column that is not there")
+    _require(len(model.signs) % SIGNS == 0, "a sign is missing")
     names = {view.name for view in model.views}
     _require(len(names) == len(model.views), "a view is repeated")
     if model.frame:
         check_window(model.frame.window)
-        expected = [feature.name for feature in features_of(model.settings.preset)]
-        _require(model.features == expected, "the features are not those of its preset")
+        expected = layout_of(model.settings, list(model.frame.channels)).features
+        same = model.features == [feature.name for feature in expected]
+        _require(same, "the features are not those of its views")
     for view in model.views:
         _check_view(view, model)
     for curve in model.curves:
@@ -34,16 +42,13 @@ def check_model(model: Model) -> None:
         _require(whole and curve.view in names, "a convergence curve is broken")
 
 
-def _check_view(view: View, model: Model) -> None:
-    _require(max(view.columns) < len(model.features), "a view names a column that is not there")
-    samples, classes = view_samples(
-        model.table, model.copies, np.array(model.classes), view.columns
-    )
-    whole = np.isfinite(samples).all() and len(set(classes)) == len(model.labels)
-    _require(whole, "a training value is missing")
+def _check_view(view: FittedView, model: Model) -> None:
+    usable = usable_columns(model.table, np.array(model.classes), view.columns)
+    _require(usable == view.columns, "a training value is missing")
     sound = view.limits.shape == (len(model.labels),) and (view.limits > 0).all()
     _require(sound, "a view's limits are broken")
-    _check_scaling(view.evolved, len(view.root().features()))
+    formulas = sum(len(view.root(rank).features()) for rank in range(len(view.trees)))
+    _check_scaling(view.evolved, formulas)
     _check_scaling(view.plain, len(view.columns))
 
 

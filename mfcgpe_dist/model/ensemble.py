@@ -1,150 +1,236 @@
 """A model made ready to judge windows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
+from mfcgpe_dist.data.dataset import UNNAMED
 from mfcgpe_dist.gp.primitives import FIRST_INPUT
 from mfcgpe_dist.gp.running import construct
-from mfcgpe_dist.model.exemplars import constructed, exemplars, scaled, view_samples
-from mfcgpe_dist.model.model import Model, View
-from mfcgpe_dist.model.roles import BAND_ROLE, FAULT_ROLE, role_of
-from mfcgpe_dist.model.vote import FAMILIAR, HEADER, RECORD, judge
+from mfcgpe_dist.model.model import FittedView, Model, Scaling
+from mfcgpe_dist.model.reference import FAR, Reference, exemplars, scaled
+from mfcgpe_dist.model.samples import Samples, all_samples, at_one_speed, cells_of, view_samples
+from mfcgpe_dist.model.vote import (
+    FAMILIAR,
+    KNNS,
+    SIGNS,
+    UNSTATED,
+    UNTRAINED,
+    Rules,
+    Tally,
+    Voter,
+    Workspace,
+    consult,
+    load_window,
+    majority_vote,
+    read_signs,
+    weighted_vote,
+)
+from mfcgpe_dist.views.view import Exemplars
 
+_RUNAWAY = 2.0  # a formula's coordinate is held within this many times its range in training
 _TIE_BREAK = 1e-6
+_SELDOM = 0.05  # how often a fault may show a sign that its examples did not
+_SELDOM_IF_HEALTHY = 0.005
 
 
 @dataclass(frozen=True)
 class Judgement:
-    evidence: np.ndarray  # window, view, class; only differences between classes count
-    probabilities: Matrix  # window, class
-    strangeness: Matrix  # window, view; above 1 is unlike the training windows, NaN is no view
-    standing: Ints  # each window's vote.FAMILIAR, UNKNOWN or OTHER_MACHINE
+    """The fields of a `Tally`, for many windows."""
+
+    nearest: np.ndarray
+    closest: np.ndarray
+    evidence: np.ndarray
+    strangeness: Matrix
+    signs: Matrix
+    probabilities: Matrix
+    status: Ints
 
     @property
     def classes(self) -> Ints:
         return self.probabilities.argmax(axis=1)
 
+    def choices(self, view: int) -> Ints:
+        """The class that one view gives each window. Without a say, it names the nearest."""
+        evidence, plain = self.evidence[:, view], self.nearest[:, KNNS * view]
+        return np.where(np.ptp(evidence, axis=1) > 0, evidence.argmax(axis=1), plain.argmin(axis=1))
+
     @property
     def unfamiliar(self) -> np.ndarray:
-        return self.standing != FAMILIAR
+        return self.status != FAMILIAR
 
 
-def evolved_features(view: View, table: Matrix) -> Matrix:
-    """The view's constructed features of each row, scaled as its KNN sees them."""
-    return scaled(construct(np.array(view.codes()), table[:, view.columns]), view.evolved)
+def evolved_features(model: Model, view: FittedView, table: Matrix) -> Matrix:
+    """The constructed features of the view's best tree for each row, scaled as its KNN has them."""
+    values = construct(np.array(view.codes()), at_one_speed(table, model.trend)[:, view.columns])
+    count = values.shape[1]
+    return scaled(values, view.evolved.offset[:count], view.evolved.gain[:count])
 
 
 class Ensemble:
-    """`constants` and `buffers` hold the arguments of `vote.judge`, by name and in order."""
+    """The voters and the rules of a model. The exports write out the same values."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        plan, numbers, self._most_exemplars = _pack(model)
-        k = model.settings.neighbours if model.settings.preset == "paper" else 0
-        self.constants: dict[str, Any] = {"plan": plan, "numbers": numbers, "k": k}
+        self.weighted = model.settings.vote == "weighted"
+        examples, self._classes = model.examples(), np.array(model.classes)
+        names, self._machine_of = np.unique(examples.machines, return_inverse=True)
+        self.machines: list[str] = names.tolist()
+        self._cells = cells_of(self._classes, examples.machines)
+        self._samples = all_samples(examples, model.trend)
+        voters = [voter for view in model.views for voter in self._voters_of(view)]
+        self.voters: list[Voter] = [voter for voter, _ in voters]
+        self.exemplar_rows: list[Ints] = [rows for _, rows in voters]
+        self.rules = self._rules(examples.log_speeds)
+        del self._samples
 
-    def buffers(self) -> dict[str, np.ndarray]:
-        """Scratch and outputs for one window."""
-        views, labels = self.model.views, len(self.model.labels)
-        longest_program = max(max(len(view.tree), len(view.columns)) for view in views)
-        return {
-            "work": np.zeros((len(self.model.features) + longest_program, 1)),
-            "stack": np.zeros(longest_program, np.int64),
-            "distances": np.zeros(self._most_exemplars),
-            "nearest": np.zeros(labels),
-            "evidence": np.zeros((len(views), labels)),
-            "probabilities": np.zeros(labels),
-            "strangeness": np.zeros(len(views)),
-        }
+    def machine_number(self, name: str) -> int:
+        """An unknown name means a new machine only if the trained ones were named alike."""
+        if name and name in self.machines:
+            return self.machines.index(name)
+        alike = [
+            each and each.startswith(UNNAMED) == name.startswith(UNNAMED) for each in self.machines
+        ]
+        return UNTRAINED if name and all(alike) else UNSTATED
 
-    def judge(self, table: Matrix) -> Judgement:
-        buffers = self.buffers()
-        outputs = {
-            name: np.empty((len(table), *buffers.pop(name).shape))
-            for name in ("evidence", "probabilities", "strangeness")
-        }
-        standing = np.empty(len(table), np.int64)
-        # Unpickled arrays can be read-only, for which numba would compile again.
-        plan, numbers = (np.require(self.constants[n], None, "W") for n in ("plan", "numbers"))
-        rows, k = np.require(table, np.float64, ["C", "W"]), self.constants["k"]
-        _judge_rows(rows, plan, numbers, k, **buffers, **outputs, standing=standing)
-        return Judgement(**outputs, standing=standing)
-
-
-def _pack(model: Model) -> tuple[Ints, Floats, int]:
-    header, numbers = _header(model)
-    records: list[int] = []
-    lists: list[int] = []
-    most = 0
-    for view, boost in zip(model.views, _tie_breaks(model), strict=True):
-        inputs = [FIRST_INPUT + column for column in view.columns]
-        tree = [code if code < FIRST_INPUT else inputs[code - FIRST_INPUT] for code in view.codes()]
-        samples, classes = view_samples(
-            model.table, model.copies, np.array(model.classes), view.columns
+    def workspace(self) -> Workspace:
+        longest = max(len(voter.program) for voter in self.voters)
+        return Workspace(
+            np.zeros((len(self.model.features) + longest, 1)),
+            np.zeros(longest, np.int64),
+            np.zeros(longest),
+            np.zeros(max(len(voter.reference.classes) for voter in self.voters)),
         )
-        for program, voter, values in (
-            (inputs, view.plain, samples),
-            (tree, view.evolved, constructed(view.codes(), samples)),
+
+    def tallies(self, *windows: int) -> Tally:
+        """Blank, with a first axis for the windows if their number is given."""
+        views, labels = len(self.model.views), len(self.model.labels)
+        return Tally(
+            np.zeros((*windows, KNNS * views, labels)),
+            np.zeros((*windows, KNNS * views), np.int64),
+            np.zeros((*windows, views, labels)),
+            np.zeros((*windows, views)),
+            np.zeros((*windows, SIGNS + 1)),
+            np.zeros((*windows, labels)),
+        )
+
+    def judge(self, table: Matrix, machines: np.ndarray | str = "") -> Judgement:
+        """`machines` names the machine of all the rows, or of each; "" where it is not known."""
+        names, name_of = np.unique(np.broadcast_to(machines, len(table)), return_inverse=True)
+        numbers = np.array(list(map(self.machine_number, names.tolist())), np.int64)[name_of]
+        rows, trend = np.require(table, np.float64, ["C", "W"]), self.model.trend
+        tallies, space, status = self.tallies(len(rows)), self.workspace(), np.empty_like(numbers)
+        # Unpickled arrays can be read-only, for which numba would compile again.
+        loaded, slopes = np.empty_like(rows), np.array(trend.slopes)
+        _load_rows(rows, slopes, trend.centre, trend.reach, loaded)
+        for number, voter in enumerate(self.voters):
+            _consult_rows(voter, loaded, space, number, tallies.nearest, tallies.closest)
+        vote = _weighted_rows if self.weighted else _majority_rows
+        vote(self.rules, rows, numbers, tuple(tallies), status)
+        return Judgement(*tallies, status)
+
+    def _voters_of(self, view: FittedView) -> list[tuple[Voter, Ints]]:
+        inputs = [FIRST_INPUT + column for column in view.columns]
+        forest = view.forest()
+        program = [code if code < FIRST_INPUT else inputs[code - FIRST_INPUT] for code in forest]
+        samples = view_samples(self._samples, self._classes, view.columns)
+        formulas = Samples(samples.values[:, :1], samples.rows, samples.classes).constructed(forest)
+        if not self.weighted:
+            k = self.model.settings.neighbours
+            return [
+                self._voter(inputs, samples, view.plain, "windows"),
+                self._voter(program, formulas, view.evolved, "windows", neighbours=k),
+            ]
+        return [
+            self._voter(inputs, samples, view.plain, view.role.exemplars),
+            self._voter(program, formulas, view.evolved, "smoothed", bounded=True),
+        ]
+
+    def _voter(
+        self,
+        program: list[int],
+        samples: Samples,
+        scaling: Scaling,
+        kind: Exemplars,
+        neighbours: int = 0,
+        bounded: bool = False,
+    ) -> tuple[Voter, Ints]:
+        """And the training row of each of its exemplars."""
+        values = samples.values if kind == "copies" else samples.values[:, :1]
+        offset, gain = np.array(scaling.offset), np.array(scaling.gain)
+        points, windows = exemplars(scaled(values, offset, gain), self._cells[samples.rows], kind)
+        bound = _RUNAWAY * float(np.abs(points).max()) if bounded else FAR
+        reference = Reference(offset, gain, bound, points.T.copy(), samples.classes[windows])
+        return Voter(np.array(program, np.int64), reference, neighbours), samples.rows[windows]
+
+    def _rules(self, log_speeds: Floats) -> Rules:
+        model, views = self.model, self.model.views
+        duty = {view.role.duty: number for number, view in enumerate(views)}
+        spectrum = duty.get("spectrum", -1)
+        # When the views disagree evenly, the fittest one decides.
+        ranks = np.argsort(np.argsort([-view.fitness for view in views], kind="stable"))
+        weights = np.array([(view.plain.weight, view.evolved.weight) for view in views])
+        trained = np.zeros((len(self.machines) + 1, len(model.labels)))
+        trained[self._machine_of, self._classes] = trained[-1] = 1.0
+        duties = np.column_stack([self._machine_of, log_speeds])[~np.isnan(log_speeds)]
+        signs, levels = (np.array(each, np.int64) for each in (model.signs, model.levels))
+        accuracy = model.held_out_accuracy
+        return Rules(
+            weights=weights * (1 + _TIE_BREAK / 2.0 ** ranks[:, None]),
+            limits=np.array([view.limits for view in views]),
+            carries=np.array([view.role.carries for view in views], np.int64),
+            spectrum_view=spectrum,
+            signs_view=duty.get("signs", -1),
+            healthy=-1 if model.healthy is None else model.healthy,
+            machines=self._machine_of[self.exemplar_rows[KNNS * max(spectrum, 0)]],
+            trained=trained,
+            duties=np.ascontiguousarray(np.unique(duties, axis=0)),
+            signatures=self._signatures(signs),
+            sign_columns=signs,
+            level_columns=levels,
+            quietest=np.fmin.reduce(model.table[:, levels], axis=0),
+            held_out_accuracy=np.nan if accuracy is None else accuracy,
+        )
+
+    def _signatures(self, columns: Ints) -> Matrix:
+        """How often each class shows each sign. Each machine's examples count alike."""
+        model = self.model
+        shown = np.zeros((len(model.table), SIGNS + 1))
+        for features, signs in (
+            zip(np.array(model.table), shown, strict=True) if len(columns) else ()
         ):
-            points, owners = exemplars(scaled(values, voter), classes, voter.exemplars)
-            start = HEADER + RECORD * len(model.views) + len(lists)
-            stop = start + len(program)
-            records += [start, stop, stop + len(owners), sum(map(len, numbers))]
-            lists += program + owners.tolist()
-            strength = np.array([boost * voter.weight, voter.reach])
-            numbers += [strength, voter.offset, voter.gain, points.T.ravel()]
-            most = max(most, len(owners))
-        records.append(sum(map(len, numbers)))
-        numbers.append(view.limits)
-    return np.array(header + records + lists, np.int64), np.concatenate(numbers), most
-
-
-def _header(model: Model) -> tuple[list[int], list[Floats]]:
-    roles = [role_of(view.columns, model.settings.preset, model.frame) for view in model.views]
-    if BAND_ROLE not in roles:
-        return [-1, -1, 0, 0], []
-    bands = roles.index(BAND_ROLE)
-    faults = roles.index(FAULT_ROLE) if FAULT_ROLE in roles else -1
-    column, classes = model.features.index("level"), np.array(model.classes)
-    levels = [model.table[classes == label, column] for label in range(len(model.labels))]
-    return [bands, faults, column, 0], [np.ravel([(own.min(), own.max()) for own in levels])]
-
-
-def _tie_breaks(model: Model) -> Floats:
-    """When the views disagree evenly, the fittest one decides."""
-    ranks = np.argsort(np.argsort([-view.fitness for view in model.views], kind="stable"))
-    return 1 + _TIE_BREAK / 2.0**ranks
+            signs *= read_signs(columns, features, signs)
+        sums = np.zeros((len(model.labels), SIGNS + 1))
+        np.add.at(sums, self._classes, shown / np.bincount(self._cells)[self._cells, None])
+        seldom = np.where(np.arange(len(sums)) == model.healthy, _SELDOM_IF_HEALTHY, _SELDOM)
+        sums = sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-9) + seldom[:, None]
+        return sums / sums.sum(axis=1, keepdims=True)
 
 
 @kernel
-def _judge_rows(
-    table: Matrix,
-    plan: Ints,
-    numbers: Floats,
-    k: int,
-    work: Matrix,
-    stack: Ints,
-    distances: Floats,
-    nearest: Floats,
-    evidence: np.ndarray,
-    probabilities: Matrix,
-    strangeness: Matrix,
-    standing: Ints,
+def _load_rows(table: Matrix, slopes: Floats, centre: float, reach: float, out: Matrix) -> None:
+    for row in range(len(table)):
+        load_window(table[row], slopes, centre, reach, out[row])
+
+
+@kernel
+def _consult_rows(
+    voter: Voter, table: Matrix, space: Workspace, number: int, nearest: np.ndarray, closest: Matrix
 ) -> None:
     for row in range(len(table)):
-        standing[row] = judge(
-            table[row],
-            plan,
-            numbers,
-            k,
-            work,
-            stack,
-            distances,
-            nearest,
-            evidence[row],
-            probabilities[row],
-            strangeness[row],
-        )
+        closest[row, number] = consult(voter, table[row], space, nearest[row, number])
+
+
+@kernel
+def _majority_rows(rules: Rules, table: Matrix, machines: Ints, all: tuple, status: Ints) -> None:
+    for row in range(len(table)):
+        tally = Tally(all[0][row], all[1][row], all[2][row], all[3][row], all[4][row], all[5][row])
+        status[row] = majority_vote(rules, table[row], machines[row], tally)
+
+
+@kernel
+def _weighted_rows(rules: Rules, table: Matrix, machines: Ints, all: tuple, status: Ints) -> None:
+    for row in range(len(table)):
+        tally = Tally(all[0][row], all[1][row], all[2][row], all[3][row], all[4][row], all[5][row])
+        status[row] = weighted_vote(rules, table[row], machines[row], tally)

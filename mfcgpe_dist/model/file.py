@@ -13,7 +13,7 @@ from mfcgpe_dist.model.checks import check_model
 from mfcgpe_dist.model.model import Model
 
 FORMAT = "mfcgpe-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 512 << 20
 
 
@@ -26,7 +26,7 @@ class _Envelope(msgspec.Struct):
 
 def save_model(model: Model, path: Path) -> None:
     body = msgspec.Raw(msgspec.json.encode(model, enc_hook=np.ndarray.tolist))
-    content = msgspec.json.encode(_Envelope(FORMAT, VERSION, _checksum(model), body))
+    content = msgspec.json.encode(_Envelope(FORMAT, VERSION, _checksum(_decisive(model)), body))
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: the model is over {MAX_BYTES >> 20} MB. Train on fewer windows.")
     write_atomically(path, content + b"\n", MODEL)
@@ -43,7 +43,7 @@ def read_model(path: Path) -> Model:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
     except _NewerFormat as error:
         raise InputError(f"{path}: {error}") from error
-    except (ValueError, RecursionError) as error:
+    except (ValueError, LookupError, RecursionError) as error:
         raise InputError(
             f"{path}: is damaged, or is not a model file ({error}). Restore it, or fit again."
         ) from error
@@ -62,11 +62,23 @@ def _decode(text: str) -> Model:
             f"has format version {envelope.version}, and this release reads up to {VERSION}. "
             "Upgrade mfcgpe-dist."
         )
+    if envelope.version == 1:
+        from mfcgpe_dist.model.format_1 import OldModel, migrated
+
+        old = msgspec.json.decode(envelope.model, type=OldModel, dec_hook=_array)
+        _verify(old.decisive(), envelope.checksum)
+        model = migrated(old)
+        check_model(model)
+        return model
     model = msgspec.json.decode(envelope.model, type=Model, dec_hook=_array)
     check_model(model)
-    if _checksum(model) != envelope.checksum:
-        raise ValueError("its numbers do not match its checksum")
+    _verify(_decisive(model), envelope.checksum)
     return model
+
+
+def _verify(decisive: tuple, checksum: str) -> None:
+    if _checksum(decisive) != checksum:
+        raise ValueError("its numbers do not match its checksum")
 
 
 def _array(kind: type, value: Any) -> np.ndarray:
@@ -81,9 +93,14 @@ def _canonical_bytes(array: np.ndarray) -> bytes:
     return np.where(np.isnan(array), np.nan, array + 0.0).astype("<f8").tobytes()
 
 
-def _checksum(model: Model) -> str:
-    """Covers the values that decide a verdict and not their spelling, so reformatting is safe."""
-    rule = (model.settings.preset, model.settings.neighbours)
-    decisive = (model.frame, model.views, model.table, model.copies, model.classes, rule)
+def _decisive(model: Model) -> tuple:
+    """The values that decide a verdict. Labels and machines may be renamed."""
+    settings, training = model.settings, (model.table, model.copies, model.classes)
+    vote = (settings.vote, settings.neighbours, model.healthy, model.signs, model.levels)
+    return model.frame, model.views, model.trend, *training, *vote, model.held_out_accuracy
+
+
+def _checksum(decisive: tuple) -> str:
+    """Covers values and not their spelling, so reformatting is safe."""
     packed = msgspec.msgpack.encode(decisive, enc_hook=_canonical_bytes)
     return hashlib.sha256(packed).hexdigest()[:16]

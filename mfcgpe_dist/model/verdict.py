@@ -4,21 +4,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfcgpe_dist.data.examples import Label
+from mfcgpe_dist.model import vote
 from mfcgpe_dist.model.ensemble import Judgement
-from mfcgpe_dist.model.model import Label, Model
-from mfcgpe_dist.model.vote import FAMILIAR, OTHER_MACHINE, UNKNOWN
+from mfcgpe_dist.model.model import Model
 
+VOUCHED = 0.9  # the confidence from which a verdict that is not unfamiliar is vouched for
 REASONS = {
-    FAMILIAR: None,
-    UNKNOWN: "no view knows this",
-    OTHER_MACHINE: "another machine, judged by the fault frequencies alone",
+    vote.FAMILIAR: None,
+    vote.MOST_VIEWS_STRANGE: "most views find it unlike every trained class",
+    vote.STRANGE_AT_TRAINED_DUTY: "its spectrum is strange, and no new speed explains it",
+    vote.STRANGE_AND_DISPUTED: "its spectrum is unlike the trained ones, and the evidence is thin",
+    vote.OTHER_MACHINE: "unlike the trained machines, and no fault frequency settles it",
+    vote.UNTRAINED_SIGN: "it shows a fault frequency that this class did not show in training",
+    vote.TOO_QUIET: "far quieter than all training windows: is it running, and the sensor sound?",
+    vote.NO_VIEW: "no view could be computed",
 }
+_RIVAL = 0.25  # the chance from which a second class is worth naming
+_FEWEST_FAULTY = 2  # windows in a row, so that one knock does not make a fault
 
 
 @dataclass(frozen=True)
 class ViewVote:
     name: str
-    label: Label | None  # None when the view could not be computed
+    label: Label | None  # the one that it gave most windows; None if it could not be computed
     share: float  # of the vote: how far it puts its first choice ahead of its second
     strangeness: float | None  # above 1 is unlike the training windows
 
@@ -26,35 +35,70 @@ class ViewVote:
 @dataclass(frozen=True)
 class Verdict:
     label: Label
-    confidence: float  # the label's probability, averaged over the windows
-    unfamiliar: bool
-    reason: str | None
+    confidence: float  # the chance that the label is right
+    unfamiliar: bool  # do not rely on it
+    reason: str | None  # why not
     probabilities: dict[str, float]
     views: list[ViewVote]
+    remarks: list[str]  # what else a user should know of it
+
+    @property
+    def vouched(self) -> bool:
+        return self.confidence >= VOUCHED and not self.unfamiliar
 
 
 def verdict_on(judgement: Judgement, model: Model) -> Verdict:
-    shares = judgement.probabilities.mean(axis=0)
-    choices = judgement.evidence.mean(axis=0).argmax(axis=1)
+    """From all the windows; but if part of a mostly healthy recording is faulty, from that part."""
+    rows, remarks = np.arange(len(judgement.status)), []
+    winner = _winner(judgement, rows)
+    if winner == model.healthy and len(faulty := _faulty_part(judgement, winner)):
+        winner = _winner(judgement, faulty)
+        rows = faulty[judgement.classes[faulty] == winner]
+        remarks.append(f"the fault shows in {len(rows)} of {len(judgement.status)} windows")
+    shares, statuses = judgement.probabilities[rows].mean(axis=0), judgement.status[rows]
+    doubts = statuses[statuses != vote.FAMILIAR]
+    status = int(np.bincount(doubts).argmax()) if 2 * len(doubts) > len(rows) else vote.FAMILIAR
+    rival = int(np.where(np.arange(len(shares)) == winner, -1, shares).argmax())
+    if shares[rival] >= _RIVAL:
+        remarks.append(f"cannot be told apart from {model.labels[rival]} ({shares[rival]:.0%})")
+    return Verdict(
+        label=model.labels[winner],
+        confidence=min(1.0, float(shares[winner])),
+        unfamiliar=status != vote.FAMILIAR,
+        reason=REASONS[status],
+        probabilities=dict(zip(map(str, model.labels), shares.tolist(), strict=True)),
+        views=_view_votes(judgement, model),
+        remarks=remarks,
+    )
+
+
+def _winner(judgement: Judgement, rows: np.ndarray) -> int:
+    """The likeliest class on average, of those that won a window."""
+    shares = judgement.probabilities[rows].mean(axis=0)
+    won = np.bincount(judgement.classes[rows], minlength=len(shares)) > 0
+    return int(np.where(won, shares, -1.0).argmax())
+
+
+def _faulty_part(judgement: Judgement, healthy: int) -> np.ndarray:
+    """The windows that are surely not healthy, if enough of them lie together."""
+    sure = (judgement.probabilities[:, healthy] <= 1 - VOUCHED) & (judgement.classes != healthy)
+    together = np.convolve(sure, np.ones(_FEWEST_FAULTY)).max() >= _FEWEST_FAULTY
+    return np.flatnonzero(sure & together)
+
+
+def _view_votes(judgement: Judgement, model: Model) -> list[ViewVote]:
     ranked = np.sort(judgement.evidence, axis=2)
     leads = (ranked[:, :, -1] - ranked[:, :, -2]).mean(axis=0)
     leads /= leads.sum() or 1.0
-    counts = np.bincount(judgement.standing, minlength=len(REASONS))
-    unfamiliar = bool(2 * counts[FAMILIAR] < counts.sum())
-    standing = UNKNOWN if counts[UNKNOWN] >= counts[OTHER_MACHINE] else OTHER_MACHINE
-    strangeness = np.sort(judgement.strangeness, axis=0)[len(judgement.strangeness) // 2]
-    return Verdict(
-        label=model.labels[shares.argmax()],
-        confidence=min(1.0, float(shares.max())),
-        unfamiliar=unfamiliar,
-        reason=REASONS[standing if unfamiliar else FAMILIAR],
-        probabilities=dict(zip(map(str, model.labels), shares.tolist(), strict=True)),
-        views=[
-            ViewVote(view.name, None, 0.0, None)
-            if np.isnan(strange)
-            else ViewVote(view.name, model.labels[choice], float(lead), float(strange))
-            for view, choice, lead, strange in zip(
-                model.views, choices, leads, strangeness, strict=True
-            )
-        ],
-    )
+    votes = []
+    for number, view in enumerate(model.views):
+        computed = ~np.isnan(judgement.strangeness[:, number])
+        if not computed.any():
+            votes.append(ViewVote(view.name, None, 0.0, None))
+            continue
+        choice = np.bincount(judgement.choices(number)[computed]).argmax()
+        strangeness = np.sort(judgement.strangeness[computed, number])[computed.sum() // 2]
+        votes.append(
+            ViewVote(view.name, model.labels[choice], float(leads[number]), float(strangeness))
+        )
+    return votes

@@ -1,197 +1,238 @@
-"""The views' vote on one window.
+"""The views' vote on one window. docs/robust.md gives the formulas and their reasons.
 
-A fitted ensemble is packed into two arrays. `plan` starts with a header and a record for each view,
-which point into the rest of `plan` and into `numbers`. A view has two voters, each a KNN: one on
-its plain features and one on its tree's. In `plan` a voter has the program that constructs its
-features, then its exemplars' classes. In `numbers` it has its weight, its reach, the features'
-offsets and gains, and the exemplars' coordinates, one feature after another.
+Each view has two KNNs: `PLAIN` on its features, and `EVOLVED` on its trees' formulas. Once each has
+been consulted, `majority_vote` or `weighted_vote` turns their distances into a verdict.
 """
 
 import math
+from typing import NamedTuple
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
 from mfcgpe_dist.gp.knn import majority_class
 from mfcgpe_dist.gp.primitives import FIRST_INPUT
 from mfcgpe_dist.gp.running import run_tree
+from mfcgpe_dist.model.reference import Reference, measure, nearest_by_class, strangeness_of
+from mfcgpe_dist.model.samples import speed_offset
+from mfcgpe_dist.views.loops import clear
 
-# The header: the band view and the envelope view (-1 for none), the column of the overall level,
-# and where each class's lowest and highest level are in `numbers`.
-BAND_VIEW = 0
-FAULT_VIEW = 1
-LEVEL_COLUMN = 2
-LEVEL_RANGES = 3
-HEADER = 4
-
-# A view's record: its two voters, then where its classes' limits of distance are in `numbers`.
 PLAIN = 0
-EVOLVED = 4
-LIMITS = 8
-RECORD = 9
+EVOLVED = 1
+KNNS = 2
 
+# What the user said of the machine, where it is not a trained one's number.
+UNSTATED = -1
+UNTRAINED = -2
+
+# A window's status.
 FAMILIAR = 0
-UNKNOWN = 1
-OTHER_MACHINE = 2
+MOST_VIEWS_STRANGE = 1
+STRANGE_AT_TRAINED_DUTY = 2
+STRANGE_AND_DISPUTED = 3
+OTHER_MACHINE = 4
+UNTRAINED_SIGN = 5
+TOO_QUIET = 6
+NO_VIEW = 7
 
-FAR = 1e100  # stands for a coordinate that overflowed
-SHARPNESS = 5.0  # from evidence to log probability
-FOREIGN = 3.0  # the band view's strangeness beyond which loads and speeds seldom explain it
-GAIN_SLACK = math.log(1.8)
-STOPPED = math.log(3.0)  # how far below the quietest training window a stopped rig lies
-CLEAR_LINE = 1.5  # an envelope feature that noise seldom reaches
+SIGNS = 3  # inner, outer and ball; "no sign" comes after them
+REACH = 3.0  # the squared distance beyond which only ratios of distances count
+HEALTHY_ODDS = 3.0  # of the healthy class against any one fault, before the evidence
+SAME_SPEED = 0.01
+QUIET = math.log(3.0)
+CLEAR = 0.9
+
+
+class Voter(NamedTuple):
+    program: Ints  # constructs its features from the table's columns
+    reference: Reference
+    neighbours: int  # above 0 it casts a ballot: the commonest class among this many
+
+
+class Workspace(NamedTuple):
+    work: Matrix  # one column: the window's features, then scratch
+    stack: Ints
+    values: Floats
+    distances: Floats
+
+
+class Rules(NamedTuple):
+    """What the vote knows of the model."""
+
+    weights: Matrix  # view, KNN
+    limits: Matrix  # view, class
+    carries: Ints  # for each view, whether it means the same on another machine
+    spectrum_view: int  # or -1, like the next two
+    signs_view: int
+    healthy: int
+    machines: Ints  # of the spectrum view's exemplars
+    trained: Matrix  # machine, class: 1 where it has examples. A last row of ones is any other
+    duties: Matrix  # rows of a machine and the log of a speed at which it has examples
+    signatures: Matrix  # class, sign: how often its examples showed each
+    sign_columns: Ints  # `SIGNS` for each channel
+    level_columns: Ints  # one for each channel
+    quietest: Floats  # of those levels in training
+    held_out_accuracy: float  # NaN where no groups were held out
+
+
+class Tally(NamedTuple):
+    """One window's count. The voters fill in `nearest` and `closest`, and the vote the rest."""
+
+    nearest: Matrix  # KNNS * view + KNN, class: squared distances; NaN for a voter that abstains
+    closest: Ints  # each voter's nearest exemplar
+    evidence: Matrix  # view, class; only differences between classes count
+    strangeness: Floats  # for each view
+    signs: Floats  # the chance of each, and of none
+    probabilities: Floats
 
 
 @portable
-def measure(
-    voter: Ints, plan: Ints, numbers: Floats, work: Matrix, inputs: int, stack: Ints, out: Floats
-) -> None:
-    """Squared distances from the window in `work` to a voter's exemplars."""
-    count = run_tree(plan[voter[0] : voter[1]], work, inputs, stack)
-    rows = len(out)
-    at = voter[3] + 2
-    for row in range(rows):
-        out[row] = 0.0
+def load_window(features: Floats, slopes: Floats, centre: float, reach: float, out: Floats) -> None:
+    """The features, less what the shaft speed explains of them."""
+    offset = speed_offset(features[len(features) - 1], centre, reach)
+    for column in range(len(features)):
+        out[column] = features[column] - offset * slopes[column]
+
+
+@portable
+def consult(voter: Voter, features: Floats, space: Workspace, nearest: Floats) -> int:
+    """Fill in each class's distance from the loaded window, and return the nearest exemplar.
+
+    A ballot puts its class at 0 and all others at 1.
+    """
+    for node in range(len(voter.program)):
+        column = voter.program[node] - FIRST_INPUT
+        if column >= 0:
+            space.work[column, 0] = features[column]
+    count = run_tree(voter.program, space.work, len(features), space.stack)
     for feature in range(count):
-        gain = numbers[at + count + feature]
-        if gain != 0.0:
-            x = (work[stack[count - 1 - feature], 0] - numbers[at + feature]) * gain
-            if not abs(x) < FAR:
-                x = FAR
-            start = at + 2 * count + feature * rows
-            points = numbers[start : start + rows]
-            for row in range(rows):
-                out[row] += (points[row] - x) * (points[row] - x)
+        space.values[feature] = space.work[space.stack[count - 1 - feature], 0]
+    distances = space.distances[: len(voter.reference.classes)]
+    if not measure(voter.reference, space.values[:count], distances):
+        nearest[0] = math.nan
+        return -1
+    closest = nearest_by_class(distances, voter.reference.classes, nearest)
+    if voter.neighbours > 0:
+        ballot = majority_class(distances, voter.reference.classes, voter.neighbours, nearest)
+        for label in range(len(nearest)):
+            nearest[label] = 0.0 if label == ballot else 1.0
+    return closest
 
 
 @portable
-def weigh(
-    distances: Floats, classes: Ints, weight: float, reach: float, nearest: Floats, evidence: Floats
-) -> float:
-    """Count each class's `nearest` exemplar against it. Return the voter's familiarity."""
-    for label in range(len(nearest)):
-        nearest[label] = math.inf
-    for row in range(len(distances)):
-        nearest[classes[row]] = min(nearest[classes[row]], distances[row])
-    least = math.inf
-    for label in range(len(nearest)):
-        least = min(least, nearest[label])
-    familiarity = reach / max(least, reach)
-    for label in range(len(nearest)):
-        evidence[label] -= weight * familiarity * (nearest[label] - least)
-    return familiarity
+def best_of(values: Floats) -> int:
+    best = 0
+    for at in range(len(values)):
+        if values[at] > values[best]:
+            best = at
+    return best
 
 
 @portable
-def pool(evidence: Matrix, soft: bool, probabilities: Floats) -> int:
-    """Add up the views' evidence, as log probabilities or as ballots. Return the winner."""
-    winner = 0
-    for label in range(len(probabilities)):
-        probabilities[label] = 0.0
-        for view in range(len(evidence)):
-            probabilities[label] += evidence[view, label]
-        if probabilities[label] > probabilities[winner]:
-            winner = label
-    best = probabilities[winner]
+def normalise(shares: Floats) -> None:
     total = 0.0
-    for label in range(len(probabilities)):
-        if soft:
-            probabilities[label] = math.exp(SHARPNESS * (probabilities[label] - best))
-        total += probabilities[label]
-    for label in range(len(probabilities)):
-        probabilities[label] = probabilities[label] / max(total, 1e-300)
-    return winner
+    for at in range(len(shares)):
+        total += shares[at]
+    for at in range(len(shares)):
+        shares[at] = shares[at] / total if total > 0.0 else 1.0 / len(shares)
 
 
 @portable
-def standing_by_majority(strangeness: Floats) -> int:
-    """Unknown when most of the views that could be computed find the window strange."""
+def find_strangeness(rules: Rules, tally: Tally) -> int:
+    """Fill in each view's, and return the status that the majority of them gives."""
     strange = 0
     familiar = 0
-    for view in range(len(strangeness)):
-        if strangeness[view] > 1.0:
-            strange += 1
-        elif strangeness[view] <= 1.0:
-            familiar += 1
-    return UNKNOWN if strange > familiar or familiar == 0 else FAMILIAR
+    for view in range(len(tally.strangeness)):
+        nearest = tally.nearest[KNNS * view + PLAIN]
+        tally.strangeness[view] = math.nan
+        if not math.isnan(nearest[0]):
+            tally.strangeness[view] = strangeness_of(nearest, rules.limits[view])
+            strange += tally.strangeness[view] > 1.0
+            familiar += tally.strangeness[view] <= 1.0
+    if strange + familiar == 0:
+        return NO_VIEW
+    return MOST_VIEWS_STRANGE if strange > familiar else FAMILIAR
 
 
 @portable
-def standing_by_spectrum(
-    strangeness: float, level: float, ranges: Floats, winner: int, fault_line: float
-) -> int:
-    """From the band view's strangeness. `fault_line` is below 0 without the envelope view."""
-    if strangeness > FOREIGN and fault_line >= 0.0:
-        quietest = math.inf
-        for label in range(len(ranges) // 2):
-            quietest = min(quietest, ranges[2 * label])
-        if level > quietest - STOPPED or fault_line > CLEAR_LINE:
-            return OTHER_MACHINE
-    usual_level = ranges[2 * winner] - GAIN_SLACK < level < ranges[2 * winner + 1] + GAIN_SLACK
-    return FAMILIAR if usual_level and strangeness <= 1.0 else UNKNOWN
+def majority_vote(rules: Rules, features: Floats, machine: int, tally: Tally) -> int:
+    """Each KNN's ballot counts by its weight. Returns the window's status."""
+    clear(tally.probabilities)
+    for view in range(len(tally.evidence)):
+        clear(tally.evidence[view])
+        for knn in range(KNNS):
+            nearest = tally.nearest[KNNS * view + knn]
+            if not math.isnan(nearest[0]):
+                ballot = 0
+                for label in range(len(nearest)):
+                    ballot = label if nearest[label] < nearest[ballot] else ballot
+                tally.evidence[view, ballot] += rules.weights[view, knn]
+                tally.probabilities[ballot] += rules.weights[view, knn]
+    normalise(tally.probabilities)
+    return find_strangeness(rules, tally)
 
 
 @portable
-def judge(
-    features: Floats,
-    plan: Ints,
-    numbers: Floats,
-    k: int,
-    work: Matrix,
-    stack: Ints,
-    distances: Floats,
-    nearest: Floats,
-    evidence: Matrix,
-    probabilities: Floats,
-    strangeness: Floats,
-) -> int:
-    """Fill in the last three arguments, and return the window's standing.
+def weigh(nearest: Floats, trained: Floats, weight: float, evidence: Floats) -> None:
+    """Count against each class how much further it lies than the nearest of the `trained` ones."""
+    least = math.inf
+    for label in range(len(nearest)):
+        if trained[label] > 0.0:
+            least = min(least, nearest[label])
+    for label in range(len(nearest)):
+        evidence[label] -= weight * (nearest[label] - least) / (REACH + least)
 
-    With `k` above 0, each view casts one ballot, for the commonest class of its tree's k nearest.
-    """
-    inputs = len(features)
-    for column in range(inputs):
-        work[column, 0] = features[column]
-    trust_in_trees = 1.0
-    fault_line = -1.0
-    for view in range(len(strangeness)):
-        voter = plan[HEADER + view * RECORD + PLAIN :]
-        for label in range(len(nearest)):
-            evidence[view, label] = 0.0
-        missing = False
-        tallest = 0.0
-        for node in range(voter[0], voter[1]):
-            value = features[plan[node] - FIRST_INPUT]
-            missing = missing or math.isnan(value)
-            tallest = max(tallest, value)
-        strangeness[view] = math.nan
-        if missing:
-            continue
-        own = distances[: voter[2] - voter[1]]
-        measure(voter, plan, numbers, work, inputs, stack, own)
-        weight = numbers[voter[3]]
-        reach = numbers[voter[3] + 1]
-        familiarity = weigh(own, plan[voter[1] :], weight, reach, nearest, evidence[view])
-        least = math.inf
-        for label in range(len(nearest)):
-            least = min(least, nearest[label] / numbers[voter[LIMITS] + label])
-        strangeness[view] = math.sqrt(least)
-        if view == plan[BAND_VIEW]:
-            trust_in_trees = familiarity  # they were bred for this machine
-        if view == plan[FAULT_VIEW]:
-            fault_line = tallest
-    for view in range(len(strangeness)):
-        if math.isnan(strangeness[view]):
-            continue
-        voter = plan[HEADER + view * RECORD + EVOLVED :]
-        own = distances[: voter[2] - voter[1]]
-        measure(voter, plan, numbers, work, inputs, stack, own)
-        weight = trust_in_trees * numbers[voter[3]]
-        if k > 0:
-            evidence[view, majority_class(own, plan[voter[1] :], k, nearest)] = weight
-        else:
-            weigh(own, plan[voter[1] :], weight, numbers[voter[3] + 1], nearest, evidence[view])
-    winner = pool(evidence, k == 0, probabilities)
-    if plan[BAND_VIEW] < 0:
-        return standing_by_majority(strangeness)
-    ranges = numbers[plan[LEVEL_RANGES] : plan[LEVEL_RANGES] + 2 * len(nearest)]
-    level = features[plan[LEVEL_COLUMN]]
-    return standing_by_spectrum(strangeness[plan[BAND_VIEW]], level, ranges, winner, fault_line)
+
+@portable
+def read_signs(columns: Ints, features: Floats, signs: Floats) -> bool:
+    """The chance of each sign, on the channel that shows it best. False if none can be read."""
+    clear(signs)
+    readable = False
+    for at in range(len(columns)):
+        if not math.isnan(features[columns[at]]):
+            readable = True
+            signs[at % SIGNS] = max(signs[at % SIGNS], features[columns[at]])
+    signs[SIGNS] = 1.0 - signs[best_of(signs)]
+    normalise(signs)
+    return readable
+
+
+@portable
+def weighted_vote(rules: Rules, features: Floats, machine: int, tally: Tally) -> int:
+    """Fill in the evidence and each class's probability. Returns the window's status."""
+    status = find_strangeness(rules, tally)
+    readable = read_signs(rules.sign_columns, features, tally.signs)
+    anywhere = len(rules.trained) - 1
+    here = machine if machine >= 0 else anywhere
+    strangeness = math.nan
+    if rules.spectrum_view >= 0:
+        strangeness = tally.strangeness[rules.spectrum_view]
+        if machine == UNSTATED and strangeness >= 0.0:
+            here = rules.machines[tally.closest[KNNS * rules.spectrum_view + PLAIN]]
+    trained = rules.trained[here]
+    odds = tally.probabilities
+    clear(odds)
+    for view in range(len(tally.evidence)):
+        evidence = tally.evidence[view]
+        clear(evidence)
+        for knn in range(KNNS):
+            nearest = tally.nearest[KNNS * view + knn]
+            if not math.isnan(nearest[0]):
+                weigh(nearest, trained, rules.weights[view, knn], evidence)
+        for label in range(len(odds)):
+            odds[label] += evidence[label]
+    best = -math.inf
+    for label in range(len(odds)):
+        best = max(best, odds[label]) if trained[label] > 0.0 else best
+    for label in range(len(odds)):
+        odds[label] = math.exp(odds[label] - best) if trained[label] > 0.0 else 0.3
+    normalise(odds)
+    doubt = 0.9 if machine == UNTRAINED and readable else 0.005
+    for label in range(len(odds)):
+        prior = (HEALTHY_ODDS if label == rules.healthy else 1.0) / (len(odds) + HEALTHY_ODDS - 1)
+        odds[label] = (1.0 - doubt) * odds[label] + doubt * prior
+        if readable:
+            likelihood = 0.0
+            for sign in range(SIGNS + 1):
+                likelihood += tally.signs[sign] * rules.signatures[label, sign]
+            odds[label] *= likelihood
+    normalise(odds)
+    return status

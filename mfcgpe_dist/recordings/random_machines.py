@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mfcgpe_dist.recordings.simulation import Rig, gear_mesh, simulate
-from mfcgpe_dist.views.bearing import fault_orders
+from mfcgpe_dist.views.kinematics import fault_orders
 
 _RATES = (6_000, 10_000, 12_000, 12_800, 20_000, 25_600, 32_000, 48_000)
 

@@ -23,7 +23,7 @@ class Confusion:
     accuracy: float | None  # None where the counts are no test
 
 
-def training_detector(model: Model) -> Callable[[Matrix], bool]:
+def training_detector(model: Model) -> Callable[[Matrix, object], bool]:
     """Tells whether a feature table holds a training window, whatever its file is now called."""
 
     def signatures(table: Matrix) -> set[bytes]:
@@ -31,7 +31,7 @@ def training_detector(model: Model) -> Callable[[Matrix], bool]:
             return {row.tobytes() for row in table[:, _SIGNATURE].astype(np.float32)}
 
     trained = signatures(model.table)
-    return lambda table: not trained.isdisjoint(signatures(table))
+    return lambda table, _: not trained.isdisjoint(signatures(table))
 
 
 def true_class(diagnosis: Diagnosis, model: Model) -> int | None:

@@ -15,7 +15,7 @@ from mfcgpe_dist.report.signals import evidence_for
 from mfcgpe_dist.report.training import MOST_ISLANDS, class_chart, convergence_chart
 from mfcgpe_dist.report.trees import draw_tree
 from mfcgpe_dist.report.verdicts import common_folder, most_telling, row_for
-from mfcgpe_dist.workflows.predict import Diagnoses, diagnose
+from mfcgpe_dist.workflows.predict import Diagnoses, predict
 
 MOST_ROWS = 200
 MOST_SIGNALS = 10
@@ -23,7 +23,7 @@ MOST_SIGNALS = 10
 
 def diagnose_for_page(model: Model, sources: list[Source], tick: Tick | None = None) -> Diagnoses:
     """The verdicts, each with a `detail` that says whether the model trained on the recording."""
-    return diagnose(model, sources, tick, detail=training_detector(model))
+    return predict(model, sources, tick, detail=training_detector(model))
 
 
 def model_page(

@@ -1,20 +1,21 @@
 """What one recording looks like: its waveform, its envelope spectrum, and what it resembles."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats
-from mfcgpe_dist.data.framing import Windows, windows_of
+from mfcgpe_dist.data.windowing import cut_recording
 from mfcgpe_dist.explanation.neighbours import Neighbour, nearest_training_windows
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.problems import notes
-from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.report.charts import Axis, Chart, extremes
-from mfcgpe_dist.views.bearing import KINEMATICS
-from mfcgpe_dist.workflows.predict import Diagnosis, frame_of
+from mfcgpe_dist.views.kinematics import KINEMATICS
+from mfcgpe_dist.views.windows import Windows
+from mfcgpe_dist.workflows.predict import Diagnosis, Predictor
 
 _TURNS = 40  # of the shaft in one stretch, which sets the spectrum's resolution
 _MOST_STRETCHES = 16
@@ -47,18 +48,17 @@ class Evidence:
 
 
 def evidence_for(diagnosis: Diagnosis, model: Model) -> Evidence:
-    windows = windows_of(read_recording(diagnosis.source), frame_of(model))
-    unit = windows.frame.unit or windows.recording.unit or "signal unit"
-    marks = fault_marks(dict(zip(KINEMATICS, windows.kinematics(1)[0].tolist(), strict=True)))
-    asked = windows.samples[windows.usable[:: -(-len(windows.usable) // _WINDOWS_ASKED)]]
-    sample = replace(windows, samples=asked, usable=np.arange(len(asked)))
-    table = sample.features(model.settings.preset)
+    predictor = Predictor(model)
+    recording = predictor.read(diagnosis.source)
+    windows = cut_recording(recording, predictor.frame, predictor.layout).first
+    unit = predictor.frame.unit or recording.unit or "signal unit"
+    marks = fault_marks(dict(zip(KINEMATICS, windows.kinematics[0].tolist(), strict=True)))
     return Evidence(
         waveform=_waveform(windows, diagnosis, unit),
         spectrum=_spectrum(windows, marks, unit),
         marks=marks,
-        nearest=[nearest_training_windows(model, view, table) for view in model.views],
-        notes=notes(windows.recording),
+        nearest=predictor.judge(recording, partial(nearest_training_windows, model)).detail,
+        notes=notes(recording),
     )
 
 
@@ -87,12 +87,12 @@ def envelope_spectrum(signal: Floats, fs: float, length: int) -> tuple[Floats, F
 
 
 def _waveform(windows: Windows, diagnosis: Diagnosis, unit: str) -> Chart:
-    label, frame = diagnosis.verdict.label, windows.frame
+    label, length = diagnosis.verdict.label, windows.samples.shape[1]
     agreeing = [at for at, own in enumerate(diagnosis.windows) if own == label]
-    chosen = agreeing[len(agreeing) // 2] if agreeing else windows.usable[0]
+    chosen = agreeing[len(agreeing) // 2]
     samples = windows.samples[chosen] - windows.samples[chosen].mean()
-    start = (diagnosis.source.start or 0) + chosen * frame.window / frame.fs
-    times, kept = 1000 * np.arange(frame.window) / frame.fs, extremes(samples)
+    start = (diagnosis.source.start or 0) + chosen * length / windows.fs
+    times, kept = 1000 * np.arange(length) / windows.fs, extremes(samples)
     chart = Chart(
         Axis(f"ms, from {start:.2f} s into the recording", 0, times[-1]),
         Axis.around(f"Waveform ({unit})", samples),
@@ -102,7 +102,7 @@ def _waveform(windows: Windows, diagnosis: Diagnosis, unit: str) -> Chart:
 
 
 def _spectrum(windows: Windows, marks: list[Mark], unit: str) -> Chart:
-    fs, shaft = windows.frame.fs, marks[0].hertz if marks else _USUAL_SHAFT_HZ
+    fs, shaft = windows.fs, marks[0].hertz if marks else _USUAL_SHAFT_HZ
     length = int(np.clip(_TURNS * fs / shaft, 256, 1 << 20))
     hertz, amplitudes = envelope_spectrum(windows.samples.ravel(), fs, length)
     wanted = max([_SHOWN_ORDERS * shaft, *((_HARMONICS + 0.3) * mark.hertz for mark in marks)])

@@ -33,7 +33,7 @@ def evaluation_page(
         study=study,
         evaluation=evaluation,
         runs=chart,
-        frame=study.train.frame,
+        frame=study.train.examples.frame,
         **_setting(plan, settings, _LIBRARIES),
     )
 

@@ -8,7 +8,7 @@ from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.data.examples import thinned_rows
 from mfcgpe_dist.explanation.formulas import rows_with
 from mfcgpe_dist.model.ensemble import evolved_features
-from mfcgpe_dist.model.model import Curve, Model, View
+from mfcgpe_dist.model.model import Curve, FittedView, Model
 from mfcgpe_dist.report.charts import Axis, Chart
 
 MOST_ISLANDS = 10
@@ -17,11 +17,11 @@ _MOST_FORMULAS = 16
 _MOST_MIGRATIONS = 25
 
 
-def class_chart(model: Model, view: View) -> Chart:
+def class_chart(model: Model, view: FittedView) -> Chart:
     """The training windows in the two formulas that keep the classes furthest apart."""
     rows, known = rows_with(view, model), np.array(model.classes)
     rows = rows[thinned_rows(known[rows], max(2, _MOST_DOTS // len(model.labels)))]
-    points, classes = evolved_features(view, model.table[rows]), known[rows]
+    points, classes = evolved_features(model, view, model.table[rows]), known[rows]
     points = (points - points.min(axis=0)) / np.where(np.ptp(points, 0) > 0, np.ptp(points, 0), 1)
     distinct = np.sort(np.unique(points, axis=1, return_index=True)[1])[:_MOST_FORMULAS].tolist()
     if len(distinct) == 1:

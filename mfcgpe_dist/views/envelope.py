@@ -1,14 +1,14 @@
-"""Envelope spectra, and the views that read them: by main beat, shaft order and fault frequency.
-
-Line b of an envelope spectrum lies at b * fs / (2 * size) Hz.
-"""
+"""The views that read the envelope spectra: by main beat, shaft order and fault frequency."""
 
 import math
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
-from mfcgpe_dist.views.bands import BANDS, band_start, used_lines
-from mfcgpe_dist.views.loops import clear, copy_scaled, mean_of
+from mfcgpe_dist.views.loops import clear, mean_of
+from mfcgpe_dist.views.spectra import ENVELOPES, FromSpectra, Spectra
+from mfcgpe_dist.views.view import Role, View, numbered
 
+ENVELOPE_NAMES = {"white": "the whitened signal's envelope", "high": "the upper band's envelope"}
+FIRST_RHYTHM_LINE = 3
 RUNG_REACH = 0.75  # of a step, so that neighbours overlap
 
 # From 0.09 to 3.3 times the main beat, which needs no shaft speed and moves with it.
@@ -22,42 +22,9 @@ ORDER_STEPS = 27
 FIRST_ORDER = 0.7
 ORDER_STEP = 0.1
 
-FAULTS = 3  # inner race, outer race, ball
+FAULT_LINES = 3  # inner race, outer race, ball
 SPEED_ERROR = 0.03  # how far off a stated speed may be, slip included
 SPEED_STEPS = 13
-
-
-@portable
-def select_carriers(spectrum: Floats, size: int, power: Floats, carriers: Matrix) -> None:
-    """The spectrum made white, and its upper three quarters. Inverse FFTs give their envelopes."""
-    end = 2 * used_lines(size)
-    white = carriers[0]
-    for pair in range(BANDS // 2):
-        start = 2 * band_start(2 * pair, size)
-        stop = 2 * band_start(2 * pair + 2, size)
-        gain = 1.0 / math.sqrt(power[2 * pair] + power[2 * pair + 1])
-        copy_scaled(spectrum[start:stop], gain, white[start - 2 :])
-    clear(white[end:])
-    high = carriers[1]
-    clear(high)
-    copy_scaled(spectrum[2 + end // 4 : 2 + end], 1.0, high[end // 4 :])
-
-
-@portable
-def modulation(carrier: Floats, taper: Floats, out: Floats) -> None:
-    """A complex envelope's size at a quarter of the rate, relative to its mean, less the taper."""
-    count = len(taper) // 4
-    for i in range(count):
-        a = carrier[4 * i] * carrier[4 * i] + carrier[4 * i + 1] * carrier[4 * i + 1]
-        b = carrier[4 * i + 2] * carrier[4 * i + 2] + carrier[4 * i + 3] * carrier[4 * i + 3]
-        out[i] = math.sqrt(a) + math.sqrt(b)
-    gain = 1.0 / max(mean_of(out[:count]), 1e-300)
-    weight = 0.0
-    for i in range(count):
-        weight += taper[4 * i + 1]
-    for i in range(count):
-        out[i] = out[i] * gain - taper[4 * i + 1] * (count / weight)
-    clear(out[count:])
 
 
 @portable
@@ -121,3 +88,95 @@ def fault_feature(lines: Floats, at: float, floor: float) -> float:
         two = _height(lines, 2.0 * line) / floor
         best = max(best, (1.0 + one * one) * (1.0 + one * one) * (1.0 + two * two))
     return math.log(best) / 6.0
+
+
+@portable
+def rhythm_rows(spectra: Spectra, out: Matrix) -> None:
+    count = spectra.size // 4 + 1
+    stop = spectra.size // 16
+    both = spectra.scratch[:count]
+    for row in range(len(out)):
+        clear(both)
+        for kind in range(ENVELOPES):
+            lines = spectra.envelopes[row][kind * count : (kind + 1) * count]
+            gain = 1.0 / mean_of(lines[FIRST_RHYTHM_LINE:stop])
+            for line in range(count):
+                both[line] += gain * lines[line]
+        floor = noise_floor(both, spectra.size / 128.0)  # up to a sixteenth of the sampling rate
+        ladder_features(both, FIRST_BEAT * main_beat(both, stop), BEAT_STEP, floor, out[row])
+
+
+@portable
+def lines_an_order(spectra: Spectra, row: int) -> float:
+    return spectra.kinematics[row, 0] / 60.0 / spectra.fs * 2.0 * spectra.size
+
+
+@portable
+def order_rows(spectra: Spectra, out: Matrix) -> None:
+    count = spectra.size // 4 + 1
+    for row in range(len(out)):
+        shaft = lines_an_order(spectra, row)
+        for kind in range(ENVELOPES):
+            lines = spectra.envelopes[row][kind * count : (kind + 1) * count]
+            rungs = out[row][kind * ORDER_STEPS : (kind + 1) * ORDER_STEPS]
+            for rung in range(ORDER_STEPS):
+                rungs[rung] = math.nan
+            if shaft > 0.0:
+                floor = noise_floor(lines, shaft)
+                ladder_features(lines, FIRST_ORDER * shaft, ORDER_STEP, floor, rungs)
+
+
+@portable
+def fault_rows(spectra: Spectra, out: Matrix) -> None:
+    count = spectra.size // 4 + 1
+    for row in range(len(out)):
+        shaft = lines_an_order(spectra, row)
+        for kind in range(ENVELOPES):
+            lines = spectra.envelopes[row][kind * count : (kind + 1) * count]
+            floor = noise_floor(lines, shaft) if shaft > 0.0 else 1.0
+            for fault in range(FAULT_LINES):
+                # A fault on a ball strikes both races in each turn of the ball.
+                at = (2.0 if fault == 2 else 1.0) * spectra.kinematics[row, 1 + fault] * shaft
+                height = fault_feature(lines, at, floor) if at > 0.0 else math.nan
+                out[row, kind * FAULT_LINES + fault] = height
+
+
+_FAULTS = {"inner": "inner-race", "outer": "outer-race", "ball": "doubled ball-spin"}
+_ORDERS = [FIRST_ORDER * math.exp(ORDER_STEP * step) for step in range(ORDER_STEPS)]
+_BY_BEAT = tuple(
+    (
+        f"beat_{ratio:.2f}".replace(".", "_"),
+        f"the strength of a beat near {ratio:.2f} times the envelope's main beat",
+    )
+    for ratio in (FIRST_BEAT * math.exp(BEAT_STEP * step) for step in range(BEAT_STEPS))
+)
+_BY_ORDER = tuple(
+    (
+        f"{kind}_order_{order:.2f}".replace(".", "_"),
+        f"the strength of a beat near {order:.2f} times the shaft speed in {envelope}",
+    )
+    for kind, envelope in ENVELOPE_NAMES.items()
+    for order in _ORDERS
+)
+_BY_FAULT = tuple(
+    (f"{fault}_{kind}", f"the strength of the {frequency} frequency in {envelope}")
+    for kind, envelope in ENVELOPE_NAMES.items()
+    for fault, frequency in _FAULTS.items()
+)
+
+
+_ROLE = Role(carries=True, exemplars="copies", one_unit=True)
+RHYTHM, ORDERS, ENVELOPE = (
+    View(
+        name,
+        numbered(letter, rows),
+        FromSpectra(fill, ("envelopes",), len(rows)),
+        needs,
+        role=_ROLE,
+    )
+    for name, letter, rows, fill, needs in (
+        ("rhythm", "R", _BY_BEAT, rhythm_rows, ("length",)),
+        ("orders", "O", _BY_ORDER, order_rows, ("length", "rpm")),
+        ("envelope", "E", _BY_FAULT, fault_rows, ("length", "rpm")),
+    )
+)

@@ -1,26 +1,59 @@
-"""The paper's 16 time-domain and 13 frequency-domain features of one window."""
+"""The paper's views: 16 time-domain features, 13 frequency-domain features, and both."""
 
 import math
 
-from mfcgpe_dist.compiled import Floats, portable
+from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.gp.primitives import divide
-from mfcgpe_dist.views.loops import mean_of
+from mfcgpe_dist.views.loops import magnitudes, mean_of
+from mfcgpe_dist.views.spectra import FromSpectra, Spectra
+from mfcgpe_dist.views.view import View, numbered
 
-TIME_FEATURES = 16
-PAPER_FEATURES = 29
+_TIME = (
+    ("mean", "the window's average, which is mostly the sensor's offset", "u"),
+    ("rms", "the overall level, as the root mean square about the mean", "u"),
+    ("root_amplitude", "the level with peaks played down", "u"),
+    ("mean_abs", "the average size of a sample", "u"),
+    ("third_moment", "how far the signal leans to one side", "u³"),
+    ("fourth_moment", "the level with peaks played up", "u⁴"),
+    ("variance", "the signal's power", "u²"),
+    ("peak", "the highest sample", "u"),
+    ("minimum", "the lowest sample", "u"),
+    ("peak_to_peak", "the span from the lowest sample to the highest", "u"),
+    ("shape_factor", "rms over mean_abs; 1.25 for noise", ""),
+    ("crest_factor", "peak over rms; impacts raise it", ""),
+    ("impulse_factor", "peak over mean_abs; impacts raise it", ""),
+    ("clearance_factor", "peak over root_amplitude; impacts raise it", ""),
+    ("skewness", "the lean to one side, whatever the level", ""),
+    ("kurtosis", "how spiky the signal is; 3 for noise", ""),
+)
+_FREQUENCY = (
+    ("spectrum_mean", "the average height of the spectrum", "u"),
+    ("spectrum_variance", "how much the spectrum's lines differ in height", "u²"),
+    ("spectrum_skewness", "how far a few lines stand above the rest", ""),
+    ("spectrum_kurtosis", "how far the tallest lines stand out", ""),
+    ("frequency_centre", "the spectrum's centre of gravity", "Hz"),
+    ("frequency_spread", "the spectrum's width about its centre, weighted by its height", "Hz·√u"),
+    ("rms_frequency", "the spectrum's centre, leaning to high frequencies", "Hz"),
+    ("peak_rate", "the spectrum's centre, leaning far to high frequencies", "Hz"),
+    ("regularity", "1 for a pure tone, and less for a broad spectrum", ""),
+    ("relative_spread", "frequency_spread over frequency_centre", "√u"),
+    ("frequency_skewness", "whether the spectrum trails off above or below its centre", "1/√u"),
+    ("frequency_kurtosis", "how much of the spectrum lies far from its centre", "1/u"),
+    ("root_spread", "the spectrum's width, with far lines played down", "u^¾"),
+)
 
 
 @portable
 def mean_root(window: Floats, mean: float, roots: Floats) -> float:
-    """The root of T3. `roots` is overwritten, and may be `window` itself."""
+    """The root of T3. `roots` is overwritten."""
     for i in range(len(window)):  # with no sum in the loop, several roots are taken at a time
         roots[i] = math.sqrt(abs(window[i] - mean))
     return mean_of(roots)
 
 
 @portable
-def time_features(window: Floats, mean: float, root: float, centred: Floats, out: Floats) -> None:
-    """Write T1 to T16 into `out`, and the window less its mean into `centred`, which may be it."""
+def time_features(window: Floats, mean: float, root: float, out: Floats) -> None:
+    """Write T1 to T16 into `out`."""
     n = len(window)
     sizes = 0.0
     squares = 0.0
@@ -30,7 +63,6 @@ def time_features(window: Floats, mean: float, root: float, centred: Floats, out
     trough = math.inf
     for i in range(n):
         z = window[i] - mean
-        centred[i] = z
         square = z * z
         sizes += abs(z)
         squares += square
@@ -107,3 +139,32 @@ def frequency_features(amplitudes: Floats, resolution: float, out: Floats) -> No
     out[10] = divide(by_d3, lines * spread * spread * spread)
     out[11] = divide(by_d4, lines * spread * spread * spread * spread)
     out[12] = divide(by_root_d, lines * math.sqrt(spread))
+
+
+@portable
+def time_rows(spectra: Spectra, out: Matrix) -> None:
+    for row in range(len(out)):
+        window = spectra.windows[row]
+        mean = mean_of(window)
+        root = mean_root(window, mean, spectra.scratch[: len(window)])
+        time_features(window, mean, root, out[row])
+
+
+@portable
+def frequency_rows(spectra: Spectra, out: Matrix) -> None:
+    samples = len(spectra.windows[0])
+    amplitudes = spectra.scratch[: samples // 2]
+    for row in range(len(out)):
+        magnitudes(spectra.plain[row][2:], 2.0 / samples, amplitudes)
+        frequency_features(amplitudes, spectra.fs / samples, out[row])
+
+
+_NEEDS = ("rate", "length")
+TIME = View("time", numbered("T", _TIME), FromSpectra(time_rows, (), len(_TIME)), _NEEDS)
+FREQUENCY = View(
+    "frequency",
+    numbered("F", _FREQUENCY),
+    FromSpectra(frequency_rows, ("plain",), len(_FREQUENCY)),
+    _NEEDS,
+)
+BOTH = View("both", parts=("time", "frequency"))

@@ -1,41 +1,28 @@
 """Fitting a model to labelled examples."""
 
-import platform
 from dataclasses import dataclass
 
-import deap
-import numba
+import msgspec
 import numpy as np
 
-from mfcgpe_dist import __version__
-from mfcgpe_dist.compiled import Ints
-from mfcgpe_dist.data.examples import Examples, check_classes
+from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.distributed.search import run_search
-from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.fitness.custom import CustomFitness, FitnessFunction
-from mfcgpe_dist.fitness.folds import stratified_folds
-from mfcgpe_dist.fitness.objective import Objective
+from mfcgpe_dist.fitness.grouped import GroupedKnnFitness
+from mfcgpe_dist.fitness.objective import WORST, Objective
 from mfcgpe_dist.fitness.paper import PaperFitness
-from mfcgpe_dist.fitness.robust import RobustFitness
 from mfcgpe_dist.gp.grammar import Grammar
-from mfcgpe_dist.gp.primitives import MAX_INPUTS
-from mfcgpe_dist.model.calibration import calibrate
-from mfcgpe_dist.model.exemplars import view_samples
-from mfcgpe_dist.model.model import Model
-from mfcgpe_dist.model.roles import role_of
+from mfcgpe_dist.model.building import Training, assemble, prepare
+from mfcgpe_dist.model.model import Curve, Model
+from mfcgpe_dist.model.samples import Samples
 from mfcgpe_dist.search.best_trees import best_tree
+from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.problem import Problem, ViewProblem
 from mfcgpe_dist.search.search import Callback, SearchResult
 from mfcgpe_dist.settings import Execution, SearchSettings
-from mfcgpe_dist.workflows.curves import convergence_curves
+from mfcgpe_dist.views.view import View
 
-_VERSIONS = {
-    "mfcgpe-dist": __version__,
-    "python": platform.python_version(),
-    "numpy": np.__version__,
-    "numba": numba.__version__,
-    "deap": deap.__revision__,
-}
+_CURVE_POINTS = 200
 
 
 @dataclass(frozen=True)
@@ -50,61 +37,98 @@ def fit(
     execution: Execution,
     callback: Callback | None = None,
     fitness: FitnessFunction | None = None,
+    initial: Model | None = None,
 ) -> Fit:
-    examples = examples.take(np.argsort(examples.labels, kind="stable"))
-    labels, classes = np.unique(examples.labels, return_inverse=True)
-    problem = pose(examples, settings, fitness)
+    """`initial` holds a model whose trees the search starts from, in the views that they fit."""
+    if fitness and not settings.voters:  # or an experiment on the fitness would not measure it
+        settings = msgspec.structs.replace(settings, voters="trees")
+    training = prepare(examples, settings)
+    problem = build_problem(training, fitness, initial)
     search = run_search(problem, execution, callback)
-    views = []
-    for number, view in enumerate(problem.views):
-        columns = examples.views[view.name]
-        tree, score = best_tree(problem, number, search.islands)
-        role = role_of(columns, settings.preset, examples.frame)
-        samples = view_samples(examples.table, examples.copies, classes, columns)
-        views.append(calibrate(view.name, columns, tree, score, role, *samples))
-    model = Model(
-        settings=settings,
-        frame=examples.frame,
-        features=examples.features,
-        labels=labels.tolist(),
-        views=views,
-        table=examples.table,
-        copies=examples.copies,
-        classes=classes.tolist(),
-        origins=examples.origins,
-        curves=convergence_curves(search.history, [view.name for view in views]),
-        evaluations=search.evaluations,
-        versions=_VERSIONS,
-    )
-    return Fit(model, search)
+    trees = [_voting_trees(problem, view, search.islands) for view in range(len(problem.views))]
+    curves = _convergence_curves(search.history, [view.name for view in problem.views])
+    return Fit(assemble(training, trees, curves, search.evaluations), search)
 
 
-def pose(
-    examples: Examples, settings: SearchSettings, fitness: FitnessFunction | None = None
+def build_problem(
+    training: Training, fitness: FitnessFunction | None = None, initial: Model | None = None
 ) -> Problem:
-    """The search for each view that two examples of every class have."""
-    check_classes(examples.labels)
-    if len(examples.features) > MAX_INPUTS:
-        raise InputError(f"A table may have at most {MAX_INPUTS:,} columns.")
-    labels, classes = np.unique(examples.labels, return_inverse=True)
-    views = []
-    for name, columns in examples.views.items():
-        samples, known = view_samples(examples.table, examples.copies, classes, columns)
-        if np.bincount(known, minlength=len(labels)).min() < 2:
-            continue
-        objective = (
-            CustomFitness(fitness, samples[:, 0], labels[known])
-            if fitness
-            else _objective(samples, known, settings)
+    views = (
+        ViewProblem(
+            view.name,
+            Grammar(len(view.columns), training.settings).rules(),
+            _objective(training, samples, fitness),
+            _earlier_trees(initial, view, training.settings) if initial else (),
         )
-        views.append(ViewProblem(name, Grammar(len(columns), settings).rules(), objective))
-    if not views:
-        raise InputError("No view can be computed. Give the shaft speed and the fault orders.")
-    return Problem(tuple(views), settings)
+        for view, samples in zip(training.views, training.samples, strict=True)
+    )
+    return Problem(tuple(views), training.settings)
 
 
-def _objective(samples: np.ndarray, classes: Ints, settings: SearchSettings) -> Objective:
-    if settings.preset == "robust":
-        return RobustFitness(samples, classes)
-    folds = stratified_folds(classes, settings.folds, settings.seed)
-    return PaperFitness(samples[:, 0], classes, folds, settings.neighbours)
+def _earlier_trees(
+    model: Model, view: View, settings: SearchSettings
+) -> tuple[tuple[int, ...], ...]:
+    for earlier in model.views:
+        if earlier.name == view.name and earlier.columns == list(
+            view.columns[: len(earlier.columns)]
+        ):
+            trees = (tuple(earlier.codes(rank)) for rank in range(len(earlier.trees)))
+            return tuple(tree for tree in trees if len(tree) <= settings.max_nodes)[
+                : settings.islands
+            ]
+    return ()
+
+
+def _objective(training: Training, samples: Samples, fitness: FitnessFunction | None) -> Objective:
+    if fitness:
+        return CustomFitness(fitness, samples.values[:, 0], training.labels[samples.classes])
+    folds, settings = training.folds, training.settings
+    has_view = np.isin(folds.rows, samples.rows)
+    rows = np.searchsorted(samples.rows, folds.rows[has_view])
+    scored = samples.values[rows, folds.versions[has_view]], samples.classes[rows]
+    if settings.objective == "grouped":
+        return GroupedKnnFitness(*scored, folds.folds[has_view])
+    return PaperFitness(*scored, folds.folds[has_view], settings.neighbours)
+
+
+def _voting_trees(
+    problem: Problem, view: int, islands: list[Island]
+) -> tuple[list[list[int]], float]:
+    """The best trees of the view's best islands, each once and the best first, and its fitness."""
+    own = [island for island in islands if island.view == view]
+    if problem.settings.trees_per_view == 1:
+        found = [best_tree(problem, view, own)]
+    else:
+        own.sort(key=lambda island: -island.fitness.max())
+        finite = [island for island in own if island.fitness.max() > WORST] or own
+        found = [
+            best_tree(problem, view, [each]) for each in finite[: problem.settings.trees_per_view]
+        ]
+        found.sort(key=lambda entrant: -entrant[1])
+    return list(map(list, dict.fromkeys(tuple(tree) for tree, _ in found))), found[0][1]
+
+
+def _convergence_curves(history: np.ndarray, views: list[str]) -> list[Curve]:
+    """Each island's fitness over the generations, thinned. Times are left out: they vary."""
+    history = history[np.lexsort((history["generation"], history["island"], history["view"]))]
+    curves = []
+    starts = np.flatnonzero(history["generation"] == history["generation"][0])
+    for records in np.split(history, starts[1:]):
+        count = min(len(records), _CURVE_POINTS)
+        kept = records[np.linspace(0, len(records) - 1, count).astype(int)]
+        arrivals = records["generation"][records["immigrants"] > 0]
+        curves.append(
+            Curve(
+                view=views[records["view"][0]],
+                island=int(records["island"][0]),
+                generations=kept["generation"].tolist(),
+                best=_rounded(kept["best_fitness"]),
+                mean=_rounded(kept["mean_fitness"]),
+                arrivals=arrivals[:: max(1, len(arrivals) // _CURVE_POINTS)].tolist(),
+            )
+        )
+    return curves
+
+
+def _rounded(values: np.ndarray) -> list[float | None]:
+    return [value if value > -np.inf else None for value in values.round(6).tolist()]

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from mfcgpe_dist.data.framing import windows_of
-from mfcgpe_dist.data.survey import Entry, choose_frame
+from mfcgpe_dist.data.scan import Scan, choose_window_settings
+from mfcgpe_dist.data.windowing import WindowSettings, cut_recording, layout_of
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.model.model import Frame
-from mfcgpe_dist.recordings.duplicates import landmarks_of, shared_signals
+from mfcgpe_dist.presets import search_settings
+from mfcgpe_dist.recordings.duplicates import shared_signals
 from mfcgpe_dist.recordings.each_file import Tick, each_file
 from mfcgpe_dist.recordings.problems import Summary, notes, notes_across, rms, summarise
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Source
 from mfcgpe_dist.spreadsheet import csv_bytes
-from mfcgpe_dist.views.bearing import ORDERS
+from mfcgpe_dist.views.kinematics import ORDERS
+from mfcgpe_dist.views.table import Layout
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Finding:
 @dataclass(frozen=True)
 class Inspection:
     findings: list[Finding]
-    frame: Frame | None  # the one that `fit` would choose
+    frame: WindowSettings | None  # the one that `fit` would choose
 
     def classes(self) -> list[tuple[str | None, int, int]]:
         """Each label, with its usable recordings and their windows."""
@@ -64,7 +65,7 @@ def inspect_sources(
     window: int | None = None,
     tick: Tick | None = None,
 ) -> Inspection:
-    findings, usable, entries = [], [], []
+    findings, usable, scans = [], [], []
     results = each_file(_first_look, sources, [source.path for source in sources], tick)
     for source, result in zip(sources, results, strict=True):
         if isinstance(result, InputError):
@@ -72,16 +73,17 @@ def inspect_sources(
         else:
             findings.append(result[0])
             usable.append(result[0])
-            entries.append(result[1])
+            scans.append(result[1])
     if not usable:
         return Inspection(findings, None)
-    frame = choose_frame(entries, preset, fs, window, None)
-    _compare(usable, entries)
-    _count_windows(usable, frame)
+    settings = search_settings(preset)
+    frame = choose_window_settings(scans, settings.window_turns, fs, window, None)
+    _compare(usable, scans)
+    _count_windows(usable, frame, layout_of(settings, list(frame.channels)))
     return Inspection(findings, frame)
 
 
-def _first_look(source: Source) -> tuple[Finding, Entry]:
+def _first_look(source: Source) -> tuple[Finding, Scan]:
     recording = read_recording(source)
     summary = summarise(recording)
     finding = Finding(source, notes(recording), summary, recording.channel, recording.how_read)
@@ -90,28 +92,26 @@ def _first_look(source: Source) -> tuple[Finding, Entry]:
         level = rms(recording.signals[name]) if name in recording.signals else None
         title, unit = recording.titles.get(name), recording.units.get(name)
         finding.channels.append(ChannelFinding(name, title, level, unit, recording.dead.get(name)))
-    seconds, landmarks = summary.samples / summary.fs, landmarks_of(recording.signal)
-    entry = Entry(source, source.label or "", summary.fs, seconds, summary.unit, landmarks, None)
-    return finding, entry
+    return finding, Scan.of(recording)
 
 
-def _compare(findings: list[Finding], entries: list[Entry]) -> None:
+def _compare(findings: list[Finding], scans: list[Scan]) -> None:
     summaries = [finding.summary for finding in findings if finding.summary]
     for finding, found in zip(findings, notes_across(summaries), strict=True):
         finding.problems += found
     originals: dict[int, int] = {}
-    for pair in shared_signals([entry.landmarks for entry in entries]):
+    for pair in shared_signals([scan.landmarks for scan in scans]):
         originals.setdefault(max(pair), min(pair))
     for copy, original in originals.items():
         path = findings[original].source.path
         findings[copy].problems.append(f"duplicate: holds the same signal as {path}")
 
 
-def _count_windows(findings: list[Finding], frame: Frame) -> None:
+def _count_windows(findings: list[Finding], frame: WindowSettings, layout: Layout) -> None:
     """By the code that `fit` uses, so that the counts and the objections are the same."""
 
     def count(finding: Finding) -> int:
-        return len(windows_of(read_recording(finding.source), frame).usable)
+        return len(cut_recording(read_recording(finding.source), frame, layout).usable)
 
     counts = each_file(count, findings, [finding.source.path for finding in findings])
     for finding, result in zip(findings, counts, strict=True):

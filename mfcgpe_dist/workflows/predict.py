@@ -1,19 +1,24 @@
-"""Verdicts on recordings."""
+"""A model's verdicts on recordings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from mfcgpe_dist.compiled import Matrix
-from mfcgpe_dist.data.framing import flat_note, windows_of
+from mfcgpe_dist.data.dataset import machine_of
+from mfcgpe_dist.data.examples import Label
+from mfcgpe_dist.data.windowing import WindowSettings, cut_recording, flat_note, layout_of
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.model.ensemble import Ensemble
-from mfcgpe_dist.model.model import Frame, Label, Model
+from mfcgpe_dist.model.ensemble import Ensemble, Judgement
+from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.verdict import Verdict, verdict_on
 from mfcgpe_dist.recordings.each_file import Tick, each_file
 from mfcgpe_dist.recordings.reading import read_recording
-from mfcgpe_dist.recordings.recording import Source
+from mfcgpe_dist.recordings.recording import Recording, Source
 from mfcgpe_dist.workflows.advice import advice_for_predicting
+
+# Makes more of a recording's feature table and its judgement, before they are let go.
+Detail = Callable[[Matrix, Judgement], Any]
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,8 @@ class Diagnosis:
     source: Source
     verdict: Verdict
     windows: list[Label | None]  # None for a flat window
+    rpm: float | None
+    notes: list[str]
     detail: Any = None
 
 
@@ -37,7 +44,7 @@ class Diagnoses:
     notes: list[str]
 
 
-def frame_of(model: Model) -> Frame:
+def frame_of(model: Model) -> WindowSettings:
     if model.frame is None:
         raise InputError(
             "This model was fitted on a table of features, so it cannot read recordings. "
@@ -46,37 +53,51 @@ def frame_of(model: Model) -> Frame:
     return model.frame
 
 
-def diagnose(
-    model: Model,
-    sources: list[Source],
-    tick: Tick | None = None,
-    detail: Callable[[Matrix], Any] | None = None,
+class Predictor:
+    """A model made ready to judge recordings. Safe to call from several threads."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.frame, self.ensemble = model, frame_of(model), Ensemble(model)
+        self.layout = layout_of(model.settings, list(self.frame.channels))
+
+    def read(self, source: Source) -> Recording:
+        return read_recording(source, [name for name in self.frame.channels if name])
+
+    def judge(self, recording: Recording, detail: Detail | None = None) -> Diagnosis:
+        source, cut = recording.source, cut_recording(recording, self.frame, self.layout)
+        rows, total = cut.usable, cut.flat.shape[1]
+        table = cut.features(self.layout, rows)
+        judgement = self.ensemble.judge(table, machine_of(recording, self.frame))
+        labels: list[Label | None] = [None] * total
+        for position, label in zip(rows.tolist(), judgement.classes.tolist(), strict=True):
+            labels[position] = self.model.labels[label]
+        notes = [flat_note(source, total - len(rows), total)] * (len(rows) < total)
+        notes += [
+            f"{source.path}: channel {name} casts no vote: it "
+            + recording.dead.get(name, "is missing")
+            for name, flat in zip(self.frame.channels, cut.flat, strict=True)
+            if flat.all()
+        ]
+        verdict = verdict_on(judgement, self.model)
+        extra = detail and detail(table, judgement)
+        return Diagnosis(source, verdict, labels, recording.rpm, notes, extra)
+
+
+def predict(
+    model: Model, sources: list[Source], tick: Tick | None = None, detail: Detail | None = None
 ) -> Diagnoses:
-    """`detail` makes more of a recording's feature table, before that is let go."""
-    frame, ensemble = frame_of(model), Ensemble(model)
-
-    def one(source: Source) -> Diagnosis:
-        windows = windows_of(read_recording(source), frame)
-        table = windows.features(model.settings.preset)
-        judgement = ensemble.judge(table)
-        labels: list[Label | None] = [None] * len(windows.samples)
-        for position, label in zip(
-            windows.usable.tolist(), judgement.classes.tolist(), strict=True
-        ):
-            labels[position] = model.labels[label]
-        return Diagnosis(source, verdict_on(judgement, model), labels, detail and detail(table))
-
-    results = each_file(one, sources, [source.path for source in sources], tick)
-    found = Diagnoses([], [], [])
+    """Goes on past a recording that cannot be used."""
+    predictor, found = Predictor(model), Diagnoses([], [], [])
+    paths = [source.path for source in sources]
+    results = each_file(lambda s: predictor.judge(predictor.read(s), detail), sources, paths, tick)
     for source, result in zip(sources, results, strict=True):
         if isinstance(result, InputError):
             found.failed.append(Failure(source, str(result)))
-            continue
-        found.recordings.append(result)
-        if flat := result.windows.count(None):
-            found.notes.append(flat_note(source, flat, len(result.windows)))
-    silent = any(view.label is None for each in found.recordings for view in each.verdict.views)
-    if model.settings.preset != "paper":
-        options = [each.source.options for each in found.recordings]
-        found.notes.extend(advice_for_predicting(frame, options, silent))
+        else:
+            found.recordings.append(result)
+            found.notes.extend(result.notes)
+    if any("rpm" in view.needs for view in predictor.layout.measured):
+        known = [(each.rpm, each.source.options) for each in found.recordings]
+        silent = any(view.label is None for each in found.recordings for view in each.verdict.views)
+        found.notes.extend(advice_for_predicting(predictor.frame, known, silent))
     return found

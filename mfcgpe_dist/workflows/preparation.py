@@ -1,21 +1,32 @@
 """From the user's DATA to training examples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from mfcgpe_dist.data.dataset import Dataset, load_dataset
-from mfcgpe_dist.data.examples import Examples, check_classes, draw_shots, thinned_rows
-from mfcgpe_dist.data.framing import Noise
-from mfcgpe_dist.data.survey import Entry, choose_frame, survey
+from mfcgpe_dist.data.dataset import Dataset, Loading, load_dataset
+from mfcgpe_dist.data.examples import (
+    Examples,
+    check_classes,
+    draw_shots,
+    healthy_label,
+    joined,
+    thinned_rows,
+)
+from mfcgpe_dist.data.scan import Scan, choose_window_settings, scan_sources
+from mfcgpe_dist.data.windowing import Noise
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.duplicates import shared_signals
 from mfcgpe_dist.recordings.each_file import Tick
+from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.recordings.recording import ReadOptions
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.workflows.advice import advice_for_training
+from mfcgpe_dist.workflows.predict import frame_of
 
 
 @dataclass(frozen=True)
@@ -28,47 +39,113 @@ class DataPlan:
     window: int | None = None
     shots: int | None = None
     snr_db: float | None = None
+    healthy: str | None = None
 
 
-def training_dataset(plan: DataPlan, settings: SearchSettings, tick: Tick | None = None) -> Dataset:
-    entries, notes = _without_copies(survey(find_sources(plan.data, plan.options), tick))
-    frame = choose_frame(entries, settings.preset, plan.resample, plan.window, plan.shots)
+def scan_training_data(
+    plan: DataPlan, tick: Tick | None = None, remembered: tuple[str, ...] = ()
+) -> tuple[list[Scan], list[str]]:
+    """The recordings less their duplicates, and notes for the user."""
+    return _without_duplicates(
+        scan_sources(find_sources(plan.data, plan.options), tick, remembered)
+    )
+
+
+def loading_for(
+    plan: DataPlan, settings: SearchSettings, scans: list[Scan], stretches: bool = True
+) -> Loading:
+    """`stretches` must be False if windows of one recording may be both trained and tested on."""
+    frame = choose_window_settings(
+        scans, settings.window_turns, plan.resample, plan.window, plan.shots
+    )
+    # With a window or a number of shots given, a window is all that an example may hold.
+    frame = msgspec.structs.replace(frame, stretches=stretches and not (plan.window or plan.shots))
     noise = None if plan.snr_db is None else Noise(plan.snr_db, settings.seed)
-    dataset = load_dataset(entries, frame, settings.preset, noise, tick)
-    advice = advice_for_training(settings.preset, [entry.source.options for entry in entries])
-    dataset.notes.extend(notes + advice)
+    return Loading(frame, settings, noise, band_limited=bool(plan.resample and plan.window))
+
+
+def training_dataset(
+    plan: DataPlan, scans: list[Scan], loading: Loading, tick: Tick | None = None
+) -> Dataset:
+    dataset = load_dataset(scans, loading, tick)
     try:
         check_classes(dataset.labels)
+        examples = replace(dataset.examples, healthy=healthy_label(dataset.labels, plan.healthy))
     except InputError as error:
         raise InputError(f"{plan.data}: {error}") from error
-    return dataset
+    return replace(
+        dataset, examples=examples, notes=dataset.notes + advice_for_training(scans, loading)
+    )
 
 
 def training_examples(
-    plan: DataPlan, settings: SearchSettings, tick: Tick | None = None
+    plan: DataPlan, settings: SearchSettings, tick: Tick | None = None, base: Model | None = None
 ) -> tuple[Examples, list[str]]:
-    """The examples for one fit, and notes for the user."""
-    dataset = training_dataset(plan, settings, tick)
-    rows = np.arange(len(dataset.table))
+    """The examples for one fit, with those of a `base` model if there is one, and notes."""
+    scans, notes = scan_training_data(plan, tick, tuple(frame_of(base).channels) if base else ())
+    loading = loading_for(plan, settings, scans)
+    if not plan.shots and settings.max_per_class:
+        loading = replace(loading, per_class=settings.max_per_class + 1)
+    if base:
+        scans, loading = _as_in(base, plan, scans, loading)
+    dataset = (
+        load_dataset(scans, loading, tick) if base else training_dataset(plan, scans, loading, tick)
+    )
+    examples, notes = dataset.examples, notes + dataset.notes
     if plan.shots:
-        rows = draw_shots(dataset.labels, plan.shots, np.random.default_rng(settings.seed))
-    kept = rows[thinned_rows(dataset.labels[rows], settings.max_per_class)]
-    notes = dataset.notes
-    if len(kept) < len(rows):
-        notes = [
-            *notes,
-            f"Training on {settings.max_per_class} evenly spaced windows a class at most.",
-        ]
-    return dataset.examples(kept), notes
+        rng = np.random.default_rng(settings.seed)
+        examples = examples.take(draw_shots(examples.labels, plan.shots, rng))
+    if base:
+        examples = _added_to(base, examples, plan.healthy)
+    kept = thinned_examples(examples, settings.max_per_class)
+    if len(kept.table) < len(examples.table):
+        notes.append(f"Training on {settings.max_per_class} evenly spaced windows a class at most.")
+    return kept, notes
 
 
-def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[str]]:
+def thinned_examples(examples: Examples, limit: int | None) -> Examples:
+    """At most `limit` windows of each class, with no machine's left out altogether."""
+    rows = thinned_rows(examples.labels, limit)
+    pairs = np.char.add(np.char.add(examples.labels.astype(str), "\n"), examples.machines)
+    lost = np.flatnonzero(~np.isin(pairs, pairs[rows]))
+    return examples.take(np.union1d(rows, lost[thinned_rows(pairs[lost], 2)]))
+
+
+def _as_in(
+    base: Model, plan: DataPlan, scans: list[Scan], loading: Loading
+) -> tuple[list[Scan], Loading]:
+    """New recordings must be cut as the model's were, and spell their labels alike."""
+    frame = frame_of(base)
+    if (plan.resample or frame.fs, plan.window or frame.window) != (frame.fs, frame.window):
+        raise InputError(
+            f"The model's windows have {frame.window:,} samples at {frame.fs:g} Hz, and it holds "
+            "no samples to cut anew. Leave out --resample and --window."
+        )
+    spellings = {label_key(str(label)): str(label) for label in base.labels}
+    scans = [replace(s, label=spellings.get(label_key(s.label), s.label)) for s in scans]
+    return scans, replace(loading, frame=frame, band_limited=False)
+
+
+def _added_to(base: Model, new: Examples, healthy: str | None) -> Examples:
+    old = base.examples()
+    if new.features != old.features or (new.copies is None) != (old.copies is None):
+        raise InputError("The views, the vote and the augmentation must stay those of the model.")
+    # A window that the model holds would pass for a second example.
+    known = {row.tobytes() for row in old.table}
+    new = new.take(np.flatnonzero([row.tobytes() not in known for row in new.table]))
+    new.groups["recording"] = np.char.add(f"{len(old.table)}+", new.groups["recording"])
+    both = joined([replace(old, labels=old.labels.astype(str), views=new.views), new])
+    given = healthy or (None if old.healthy is None else str(old.healthy))
+    return replace(both, healthy=healthy_label(both.labels, given))
+
+
+def _without_duplicates(scans: list[Scan]) -> tuple[list[Scan], list[str]]:
     """Keep the longer of two recordings of one signal: a copy would pass as a new example."""
     dropped: set[int] = set()
     notes = []
-    for pair in shared_signals([entry.landmarks for entry in entries]):
-        longer, shorter = sorted(pair, key=lambda number: -entries[number].seconds)
-        kept, copy = entries[longer], entries[shorter]
+    for pair in shared_signals([scan.landmarks for scan in scans]):
+        longer, shorter = sorted(pair, key=lambda number: -scans[number].seconds)
+        kept, copy = scans[longer], scans[shorter]
         if dropped & {longer, shorter}:
             continue
         if kept.label == copy.label:
@@ -82,4 +159,4 @@ def _without_copies(entries: list[Entry]) -> tuple[list[Entry], list[str]]:
                 f"{copy.source.path} ({copy.label}) and {kept.source.path} ({kept.label}) hold the "
                 "same signal under different labels. Remove the duplicate, or correct its label."
             )
-    return [entry for number, entry in enumerate(entries) if number not in dropped], notes
+    return [scan for number, scan in enumerate(scans) if number not in dropped], notes

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.plain_deap import FUNCTIONS
 from mfcgpe_dist import load_model
-from mfcgpe_dist.model.ensemble import evolved_features, scaled
+from mfcgpe_dist.model.ensemble import evolved_features
 
 
 def test_the_printed_formulas_are_the_model(mfcgpe, model):
@@ -12,8 +12,11 @@ def test_the_printed_formulas_are_the_model(mfcgpe, model):
     labels = np.array(fitted.labels)[fitted.classes]
     for shown, view in zip(document["views"], fitted.views, strict=True):
         values = np.column_stack([eval(text, scope) for text in shown["formulas"]])
-        points = evolved_features(view, fitted.table)
-        np.testing.assert_array_equal(scaled(values, view.evolved), points)
+        count = values.shape[1]
+        points = evolved_features(fitted, view, fitted.table)
+        np.testing.assert_array_equal(
+            (values - view.evolved.offset[:count]) * view.evolved.gain[:count], points
+        )
         assert shown["nodes"] == len(view.tree)
         assert sum(shown["importance"].values()) == pytest.approx(1)
         assert set(shown["importance"]) <= set(document["glossary"])

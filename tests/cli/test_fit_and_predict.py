@@ -61,7 +61,7 @@ def two_broken_files(folder):
         (one_class, 12_000, ["one class"]),
         (one_window, 12_000, ["one window", "ball"]),
         (
-            lambda f: np.save(f / "ball" / "short.npy", simulate("ball")[:900]),
+            lambda f: np.save(f / "ball" / "short.npy", simulate("ball")[:200]),
             12_000,
             ["short.npy", "shorter"],
         ),
@@ -118,11 +118,17 @@ def test_predict_goes_on_past_a_bad_file_and_keeps_names_as_text(
     assert [failure["path"] for failure in document["failed"]] == ["broken.npy"]
 
 
-def test_a_faster_recording_is_resampled_and_a_slower_one_refused(mfcgpe, model, tmp_path):
+def test_a_faster_recording_is_resampled_and_a_slower_one_judged_by_the_views_that_can(
+    mfcgpe, model, tmp_path
+):
     np.save(path := tmp_path / "fast.npy", resample_poly(simulate("inner", seed=9), 4, 1))
     (verdict,) = mfcgpe("predict", model, path, "--fs", 48_000, "--json").json["recordings"]
     assert verdict["label"] == "inner" and not verdict["unfamiliar"]
-    assert "well below" in mfcgpe("predict", model, path, "--fs", 8_000).err
+    np.save(path, resample_poly(simulate("inner", seed=9), 2, 3))
+    arguments = ["predict", model, path, "--fs", 8_000, "--rpm", 1800, "--json"]
+    (verdict,) = mfcgpe(*arguments).json["recordings"]
+    assert verdict["label"] == "inner"
+    assert {view["name"] for view in verdict["views"] if not view["label"]} == {"bands", "impacts"}
 
 
 def test_a_damaged_model_gets_status_2(mfcgpe, model, rig, tmp_path):

@@ -9,10 +9,10 @@ import pytest
 
 from mfcgpe_dist.gp.grammar import Grammar
 from mfcgpe_dist.gp.trees import to_tokens
+from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.recordings.simulation import write_simulated
 from mfcgpe_dist.search.checkpoint import SearchCheckpoint
 from mfcgpe_dist.search.problem import Problem, ViewProblem
-from mfcgpe_dist.settings import search_settings
 from tests.search.problems import small_problem, trees_of
 
 RELEASED = Path(__file__).parents[1] / "model" / "released"

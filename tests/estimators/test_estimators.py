@@ -31,7 +31,7 @@ def test_it_learns_the_simulated_rig_and_one_seed_gives_one_model(train, simulat
     assert model.score(*simulated_windows(1)) > 0.9
     assert (
         model.evaluations_
-        == len(model.formulas_) * 30 * 6
+        == len(model.formulas_) * model.model_.settings.islands * 30 * 6
         == sum(model.logbook_.select("evaluations"))
     )
     assert [len(tree) for tree in model.trees_.values()] == [
@@ -66,7 +66,7 @@ def test_view_features_leave_out_what_cannot_be_computed(train):
     blind, informed = ViewFeatures(12_000), ViewFeatures(12_000, rpm=1800, **ORDERS)
     assert np.isfinite(blind.fit_transform(train[0])).all()
     assert informed.fit_transform(train[0]).shape[1] == len(informed.get_feature_names_out())
-    assert set(informed.views_) - set(blind.views_) == {"orders", "envelope"}
+    assert set(informed.views_) - set(blind.views_) == {"orders", "envelope", "signs"}
 
 
 @pytest.mark.parametrize("labels", [[3, 7], [True, False], [1.0, 2.0], ["é", "<b>"]], ids=str)

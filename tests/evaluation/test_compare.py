@@ -9,8 +9,8 @@ from mfcgpe_dist.evaluation import comparison
 from mfcgpe_dist.evaluation.contest import prepare_contest
 from mfcgpe_dist.evaluation.methods import choose_methods
 from mfcgpe_dist.evaluation.study import Protocol, design_study
+from mfcgpe_dist.presets import PRESETS, search_settings
 from mfcgpe_dist.recordings.simulation import write_simulated
-from mfcgpe_dist.settings import PRESETS, search_settings
 from mfcgpe_dist.workflows.preparation import DataPlan
 
 QUICK = ("--window", 1024, "--shots", 3, "--population", 20, "--generations", 3, "--snr", -3)

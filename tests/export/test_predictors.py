@@ -6,16 +6,16 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from mfcgpe_dist.data.framing import windows_of
+from mfcgpe_dist.views.extraction import extract
 
 from mfcgpe_dist import MFCGPEClassifier, MultiViewGPClassifier, load_model
 from mfcgpe_dist.cli.main import main
-from mfcgpe_dist.data.framing import windows_of
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import ReadOptions
 from mfcgpe_dist.recordings.simulation import Rig
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.views.bearing import kinematics_table
-from mfcgpe_dist.views.extraction import extract
+from mfcgpe_dist.views.kinematics import kinematics_table
 from tests.export.harness import (
     HOSTILE,
     ORDERS,

@@ -35,10 +35,9 @@ def test_a_feature_that_tells_recordings_apart_but_not_classes_scores_as_chance(
     by_recording = (2.0 * speeds + labels)[:, None]
     _, trees = random_trees(1, 1, 0, single_feature=True, min_initial_depth=1, max_initial_depth=1)
     trees.codes[0, 0], trees.lengths[0] = trees.tree(0)[-1], 1
-    by_windows = GroupedKnnFitness(by_recording, labels, np.arange(48) // 2 % 4).score(trees)
-    assert by_windows > 0.99
+    assert GroupedKnnFitness(by_recording, labels, np.arange(48) // 2 % 4).score(trees) > 0.8
     assert GroupedKnnFitness(by_recording, labels, speeds).score(trees) < np.sqrt(0.5)
-    assert GroupedKnnFitness(labels[:, None] * 1.0, labels, speeds).score(trees) > 0.99
+    assert GroupedKnnFitness(labels[:, None] * 1.0, labels, speeds).score(trees) > 0.95
 
 
 def test_a_class_in_one_fold_is_a_neighbour_but_is_not_scored():

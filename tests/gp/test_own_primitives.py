@@ -21,7 +21,7 @@ from mfcgpe_dist.gp.pruning import simpler_trees
 from mfcgpe_dist.gp.rng import rng_for
 from mfcgpe_dist.gp.running import construct
 from mfcgpe_dist.gp.trees import from_tokens, parse
-from mfcgpe_dist.settings import search_settings
+from mfcgpe_dist.presets import search_settings
 
 TABLE = np.random.default_rng(0).integers(-3, 4, (20, 4)) * 0.7
 

@@ -3,13 +3,14 @@
 import hashlib
 
 import numpy as np
+from mfcgpe_dist.data.folds import stratified_folds
 
 from mfcgpe_dist.distributed.search import run_search
-from mfcgpe_dist.fitness.folds import stratified_folds
 from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.gp.grammar import Grammar
+from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.search.problem import Problem, ViewProblem
-from mfcgpe_dist.settings import Execution, search_settings
+from mfcgpe_dist.settings import Execution
 
 
 def small_problem(rows=40, data_seed=0, inputs=(4, 7), **changes):

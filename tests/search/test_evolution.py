@@ -17,12 +17,12 @@ from mfcgpe_dist.gp.grammar import Grammar
 from mfcgpe_dist.gp.own_primitives import NO_PRIMITIVES
 from mfcgpe_dist.gp.running import construct
 from mfcgpe_dist.gp.trees import Trees, from_tokens
+from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.search import schedule
 from mfcgpe_dist.search.best_trees import best_tree
 from mfcgpe_dist.search.history import best_by_view
 from mfcgpe_dist.search.individuals import extended, pareto_front, population
 from mfcgpe_dist.search.problem import Problem, ViewProblem
-from mfcgpe_dist.settings import search_settings
 from tests.search.problems import outcome, run_locally, small_problem, trees_of
 from tests.search.watching import watched
 

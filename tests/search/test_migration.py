@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mfcgpe_dist.gp.trees import Trees
+from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.migration import migrate
-from mfcgpe_dist.settings import search_settings
 from tests.search.problems import outcome, run_locally, small_problem, trees_of
 
 

@@ -6,7 +6,6 @@ from scipy import stats
 
 from benchmarks.plain_features import plain_features
 from mfcgpe_dist import InputError, ViewFeatures, fault_orders
-from mfcgpe_dist.views.windows import default_window, flat_windows, with_noise
 
 
 def features(windows, fs=12_000):
@@ -38,24 +37,3 @@ def test_fault_orders_match_those_published_for_a_6205():
     assert fault_orders(9, 1, 5, contact_angle=90)["bpfo"] == pytest.approx(4.5)
     with pytest.raises(InputError, match="below the pitch"):
         fault_orders(9, 1.537, 0.3126)
-
-
-def test_the_default_window_follows_the_rate_the_speed_and_the_room():
-    assert default_window("paper", 51_200, 600, bool) == 2048
-    assert default_window("robust", 12_000, 1797, bool) == 4096
-    assert default_window("robust", 12_000, 600, bool) == 16_384
-    assert default_window("robust", 12_000, None, bool) == 8192
-    assert default_window("robust", 25_600, 1800, lambda window: window <= 2560) == 2048
-
-
-def test_flat_windows_are_found_at_another_rate():
-    signal = np.random.default_rng(0).normal(size=1000)
-    signal[251:502] = signal[760:] = 1.0
-    assert flat_windows(signal, 4, 250.5).tolist() == [False, True, False, False]
-
-
-def test_noise_is_relative_to_each_windows_own_power():
-    generator = np.random.default_rng(0)
-    windows = generator.normal(size=(2, 50_000)) * [[1], [100]] + 7
-    added = with_noise(windows, 10, generator) - windows
-    assert added.var(axis=1) / windows.var(axis=1) == pytest.approx([0.1, 0.1], rel=0.03)

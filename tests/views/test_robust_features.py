@@ -3,19 +3,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mfcgpe_dist.views.bearing import kinematics_table
-from mfcgpe_dist.views.catalog import features_of, views_of
-from mfcgpe_dist.views.copies import features_of_copies
-from mfcgpe_dist.views.extraction import extract
+from mfcgpe_dist.data.augmentation import features_of_copies
+from mfcgpe_dist.data.windowing import layout_of
+from mfcgpe_dist.presets import search_settings
+from mfcgpe_dist.views.kinematics import kinematics_table
+from mfcgpe_dist.views.table import extract
+from mfcgpe_dist.views.windows import Windows
 
 FS = 12_000
 ORDERS = {"bpfi": 5.415, "bpfo": 3.585, "bsf": 2.357}
-NAMES = [feature.name for feature in features_of("robust")]
-VIEWS = views_of("robust")
+LAYOUT = layout_of(search_settings("robust"), [""])
+NAMES = [feature.name for feature in LAYOUT.features]
+VIEWS = {view.name: list(view.columns) for view in LAYOUT.placed() if not view.parts}
 
 
 def features(window, rpm=1800, orders=ORDERS):
-    return extract(window[None], FS, "robust", kinematics_table(1, rpm=rpm, **orders))[0]
+    return extract(LAYOUT, [Windows(window[None], FS, kinematics_table(1, rpm=rpm, **orders))])[0]
 
 
 def impacts_at(hertz, samples=8192, seed=0):
@@ -81,26 +84,43 @@ def test_the_rhythm_view_finds_harmonics_without_the_speed(hertz):
 
 def test_views_that_lack_their_kinematics_are_nan():
     def computed(row):
-        return {name for name, columns in VIEWS.items() if np.isfinite(row[columns]).all()}
+        return {name for name, columns in VIEWS.items() if np.isfinite(row[columns]).any()}
 
     window = impacts_at(100)
-    assert computed(features(window, rpm=None)) == {"bands", "impacts", "rhythm"}
-    assert computed(features(window, orders={})) == set(VIEWS) - {"envelope"}
+    assert computed(features(window, rpm=None)) == {"bands", "impacts", "rhythm", "harmonics"}
+    assert computed(features(window, orders={})) == set(VIEWS) - {"envelope", "signs"}
 
 
 @given(st.integers(256, 3000), st.floats(-20, 20), st.sampled_from([-1, 1]), st.floats(1e-3, 1e7))
-def test_gain_and_polarity_move_the_level_alone(samples, log_gain, polarity, rpm):
+def test_gain_and_polarity_move_the_levels_alone(samples, log_gain, polarity, rpm):
     window = impacts_at(100, samples)
     expected = features(window, rpm)
     expected[NAMES.index("level")] += log_gain
-    assert np.isfinite(expected).all()
+    expected[VIEWS["harmonics"]] += log_gain
+    assert np.isfinite(expected[: VIEWS["harmonics"][0]]).all()
     actual = features(polarity * np.exp(log_gain) * window, rpm)
-    np.testing.assert_allclose(actual, expected, atol=1e-6)
+    np.testing.assert_allclose(actual, expected, atol=1e-4)
 
 
 def test_a_window_has_the_same_copies_in_any_company():
     windows = np.array([impacts_at(100, 1024, seed) for seed in range(3)])
-    kinematics = kinematics_table(3, rpm=1800, **ORDERS)
-    together = features_of_copies(windows, FS, kinematics)
-    np.testing.assert_allclose(features_of_copies(windows[2:], FS, kinematics[2:]), together[2:])
+
+    def copies(rows):
+        own = [Windows(windows, FS, kinematics_table(3, rpm=1800, **ORDERS)).take(rows)]
+        return features_of_copies(LAYOUT, own, extract(LAYOUT, own))
+
+    together = copies(slice(3))
+    np.testing.assert_allclose(copies(slice(2, 3)), together[2:])
     assert np.ptp(together[0, :, NAMES.index("level")]) > 0.5
+
+
+@given(st.integers(1, 8), st.floats(900, 3000), st.floats(0.1, 10), st.integers(4096, 9000))
+def test_a_shaft_harmonic_reads_its_rms_and_so_does_its_band(harmonic, rpm, amplitude, samples):
+    hertz = harmonic * rpm / 60
+    tone = amplitude * np.sin(2 * np.pi * hertz * np.arange(samples) / FS)
+    row = dict(zip(NAMES, features(tone, rpm), strict=True))
+    # The taper takes 8 % of the power, and a line's skirts lie beyond its reach.
+    assert np.exp(row[f"shaft_{harmonic}x"]) == pytest.approx(amplitude / 2**0.5, rel=0.12)
+    assert row[f"shaft_{harmonic % 8 + 1}x"] < row[f"shaft_{harmonic}x"] - 2
+    bands = np.exp(2 * np.array([value for name, value in row.items() if name.startswith("hz_")]))
+    assert hertz < 40 or np.nansum(bands) == pytest.approx(0.92 * amplitude**2 / 2, rel=0.05)

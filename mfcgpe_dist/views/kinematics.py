@@ -50,6 +50,13 @@ def kinematics_table(windows: int, **values: Any) -> np.ndarray:
     return table
 
 
+def with_defaults(given: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """The orders are those of one bearing, so giving any of them sets all the defaults aside."""
+    given = {name: value for name, value in given.items() if value is not None}
+    kept = {"rpm"} if given.keys() & set(ORDERS) else KINEMATICS
+    return {name: value for name, value in defaults.items() if name in kept} | given
+
+
 def shared_orders(table: np.ndarray) -> dict[str, Any]:
     """The fault orders that are known and the same in every row."""
     columns = zip(ORDERS, table.T[1:], strict=True)

@@ -1,0 +1,84 @@
+"""The folds of a search's cross-validation, fixed for a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Ints
+from mfcgpe_dist.data.examples import Examples, thinned_rows
+
+_SAME_SPEED = 0.1  # in the logarithm: a change of load moves the speed by less
+_WINDOWS_A_CELL = 8  # of one class in one fold; more of them are much alike, and cost their square
+_MOST_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The samples that a search scores: each a row of the examples, or one of its copies."""
+
+    rows: Ints
+    versions: Ints  # 0 for the window itself, or its copy's number from 1
+    folds: Ints
+    kind: str = ""  # of the groups that are held out whole, if any are
+    groups: int = 0
+    grouped: np.ndarray | None = None  # for each class, whether it has several such groups
+
+    def describe(self, labels: list) -> str:
+        stand_ins = "altered copies of the windows" if self.versions.any() else "single rows"
+        if self.grouped is None:
+            return stand_ins
+        rest = [str(label) for label, has in zip(labels, self.grouped, strict=True) if not has]
+        whole = f"whole {self.kind}s ({self.groups})"
+        return f"{whole}; {stand_ins} for {', '.join(rest)}" if rest else whole
+
+
+def stratified_folds(classes: Ints, wanted: int, seed: int) -> Ints:
+    """Each sample's fold. There are fewer than `wanted` when a class is smaller than that."""
+    count = max(2, min(wanted, int(np.bincount(classes).min())))
+    order = np.lexsort((np.random.default_rng(seed).random(len(classes)), classes))
+    folds = np.empty(len(classes), np.int64)
+    folds[order] = np.arange(len(classes)) % count
+    return folds
+
+
+def speed_groups(log_speeds: Floats) -> Ints:
+    """Speeds numbered from the slowest, with those near each other as one; -1 if unknown."""
+    starts: list[float] = []
+    for speed in np.unique(log_speeds[~np.isnan(log_speeds)]):
+        if not starts or speed > starts[-1] + _SAME_SPEED:
+            starts.append(speed)
+    return np.where(np.isnan(log_speeds), -1, np.searchsorted(starts, log_speeds, "right") - 1)
+
+
+def grouped_folds(examples: Examples, classes: Ints, wanted: int, seed: int) -> Folds:
+    """By the strongest kind of group of which most classes have several.
+
+    A class with only one such group is spread over the folds, with another alteration in each.
+    """
+    folds = stratified_folds(classes, wanted, seed)
+    kind, count, grouped = "", 0, np.zeros(classes.max() + 1, bool)
+    for name, groups in _candidates(examples):
+        pairs = np.unique(np.column_stack([classes, groups % wanted]), axis=0)
+        several = np.bincount(pairs[:, 0]) > 1
+        if 2 * several.sum() > len(several):
+            kind, count, grouped = name, len(np.unique(groups)), several
+            folds = np.where(grouped[classes], groups % wanted, folds % min(wanted, count))
+            break
+    versions = 1 if examples.copies is None else 1 + examples.copies.shape[1]
+    cells = classes * wanted + folds
+    limit = max(1, _MOST_ROWS // len(np.unique(cells))) if len(cells) > _MOST_ROWS else None
+    if examples.frame:
+        limit = min(limit or _WINDOWS_A_CELL, _WINDOWS_A_CELL)
+    rows = thinned_rows(cells, limit)
+    altered = np.where(grouped[classes], 0, folds % versions)
+    return Folds(rows, altered[rows], folds[rows], kind, count, grouped if kind else None)
+
+
+def _candidates(examples: Examples) -> list[tuple[str, Ints]]:
+    """Strongest first. Groups are numbered as they first appear, so a class's fall in turn."""
+    found = {"speed": speed_groups(examples.log_speeds)}
+    for kind, names in examples.groups.items():
+        _, firsts, inverse = np.unique(names, return_index=True, return_inverse=True)
+        found[kind] = firsts.argsort().argsort()[inverse]
+    strongest_first = ("group", "machine", "bearing", "speed", "recording")
+    return [(kind, found[kind]) for kind in strongest_first if kind in found]

@@ -1,0 +1,153 @@
+"""A reference: known windows of one class or more, and how far another window lies from them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
+from mfcgpe_dist.gp.knn import varies
+from mfcgpe_dist.views.view import Exemplars
+
+FAR = 1e100  # stands for a coordinate that overflowed
+_NEAREST_AVERAGED = 5
+_PROBES = 32  # windows of each class on which its usual distance is tried
+_LEAST_DISTANCE = 1e-3
+_LIMIT = 1.7  # a window is strange at this many times its class's usual distance
+
+
+class Reference(NamedTuple):
+    offset: Floats
+    gain: Floats  # a feature's coordinate is (value - offset) * gain; 0 leaves it out
+    bound: float  # that a coordinate is held within, since a formula may run away
+    points: Matrix  # coordinate, exemplar
+    classes: Ints  # of each exemplar
+
+
+@portable
+def measure(reference: Reference, values: Floats, distances: Floats) -> bool:
+    """Squared distances to the exemplars, or False if no feature is known.
+
+    Features that are NaN are left out, and the rest stand in for them.
+    """
+    for row in range(len(distances)):
+        distances[row] = 0.0
+    wanted = 0
+    known = 0
+    for feature in range(len(values)):
+        if reference.gain[feature] != 0.0:
+            wanted += 1
+            if not math.isnan(values[feature]):
+                known += 1
+                x = (values[feature] - reference.offset[feature]) * reference.gain[feature]
+                x = max(-reference.bound, min(x, reference.bound))
+                points = reference.points[feature]
+                for row in range(len(distances)):
+                    distances[row] += (points[row] - x) * (points[row] - x)
+    if 0 < known < wanted:
+        for row in range(len(distances)):
+            distances[row] *= wanted / known
+    return known > 0
+
+
+@portable
+def nearest_by_class(distances: Floats, classes: Ints, nearest: Floats) -> int:
+    """Fill in the least distance to each class, and return the nearest exemplar of all."""
+    for label in range(len(nearest)):
+        nearest[label] = math.inf
+    closest = 0
+    least = math.inf
+    for row in range(len(distances)):
+        if distances[row] < nearest[classes[row]]:
+            nearest[classes[row]] = distances[row]
+            if distances[row] < least:
+                least = distances[row]
+                closest = row
+    return closest
+
+
+@portable
+def strangeness_of(nearest: Floats, limits: Floats) -> float:
+    """The distance from the nearest class, over that class's limit. Above 1 is strange."""
+    least = math.inf
+    for label in range(len(nearest)):
+        least = min(least, nearest[label] / limits[label])
+    return math.sqrt(least)
+
+
+def scaled(values: np.ndarray, offset: Floats, gain: Floats) -> np.ndarray:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(gain == 0, 0.0, (values - offset) * gain)
+
+
+def unit_range(values: Matrix) -> tuple[Floats, Floats]:
+    """The offsets and gains that put every feature within [0, 1]."""
+    low, high = values.min(axis=0), values.max(axis=0)
+    return low, _inverse(high - low, _varying(values))
+
+
+def by_spread(
+    values: Matrix, cells: Ints, allowance: float, one_unit: bool = False, emphasis: float = 0.0
+) -> tuple[Floats, Floats]:
+    """The offsets and gains that put a window about 1 from the mean of its cell, such as a class.
+
+    `allowance` is the share of the variance between cells that counts as variance within them.
+    `emphasis` favours the features whose cells lie furthest apart.
+    """
+    groups = [values[cells == cell] for cell in np.unique(cells)]
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        means = np.array([group.mean(axis=0) for group in groups])
+        within = np.mean(
+            [group.var(axis=0, ddof=1) for group in groups if len(group) > 1] or [0], 0
+        )
+        variance = within + allowance * means.var(axis=0)
+        if one_unit:  # a few windows estimate each feature's own variance poorly
+            variance = (variance + variance.mean()) / 2
+        usable = _varying(values) & np.isfinite(variance) & (variance > 0)
+        weights = np.where(usable, (1 + means.var(axis=0) / variance) ** emphasis, 0.0)
+        spread = np.sqrt(variance * weights.sum() / weights)
+        return np.where(usable, means.mean(axis=0), 0.0), _inverse(spread, usable)
+
+
+def _varying(values: Matrix) -> np.ndarray:
+    return np.array(list(map(varies, values.min(axis=0), values.max(axis=0))))
+
+
+def _inverse(spread: Floats, usable: np.ndarray) -> Floats:
+    usable = usable & (spread > np.finfo(float).tiny)
+    return np.divide(1.0, spread, out=np.zeros_like(spread), where=usable)
+
+
+def squared_distances(queries: Matrix, points: Matrix) -> Matrix:
+    """Without BLAS, whose rounding differs from one processor to another."""
+    return np.array([np.einsum("ij,ij->i", points - query, points - query) for query in queries])
+
+
+def exemplars(points: np.ndarray, cells: Ints, kind: Exemplars) -> tuple[Matrix, Ints]:
+    """From points by window and version, to a KNN's exemplars and the window of each."""
+    windows = np.arange(len(points))
+    if kind == "copies":
+        return points.reshape(-1, points.shape[2]), np.repeat(windows, points.shape[1])
+    kept = points[:, 0].copy()
+    for cell in np.unique(cells) if kind == "smoothed" else ():
+        # Each moves half-way to the mean of those nearest it, which averages out its noise.
+        own = kept[cells == cell]
+        nearest = np.argsort(squared_distances(own, own), kind="stable")[:, :_NEAREST_AVERAGED]
+        kept[cells == cell] = (own + own[nearest].mean(axis=1)) / 2
+    return kept, windows
+
+
+def limits_of(windows: Matrix, points: Matrix, classes: Ints) -> Floats:
+    """For each class, the squared distance from its `points` up to which a window is usual.
+
+    It follows from how far the class's own windows lie, drawn half-way to the median class's.
+    """
+    usual = []
+    for label in range(classes.max() + 1):
+        own = np.flatnonzero(classes == label)
+        probes = np.arange(len(own))[:: -(-len(own) // _PROBES)]
+        distances = squared_distances(windows[own[probes]], points[own])
+        distances[np.arange(len(probes)), probes] = np.inf
+        # The nearest tenth are passed over, as they may overlap the window or repeat it.
+        usual.append(np.sort(distances)[:, len(own) // 10].mean())
+    return _LIMIT**2 * np.maximum((np.array(usual) + np.median(usual)) / 2, _LEAST_DISTANCE)

@@ -1,0 +1,56 @@
+"""The presets. Each is only a set of changes to the settings, whose defaults are the paper's."""
+
+from typing import Any
+
+import msgspec
+
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.settings import SearchSettings
+
+DEFAULT_PRESET = "robust"
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {},
+    "robust": {
+        "views": (
+            "bands",
+            "impacts",
+            "rhythm",
+            "orders",
+            "envelope",
+            "harmonics",
+            "signs",
+            "joint",
+        ),
+        "window_turns": 10,
+        "augmentation": "sensor",
+        "objective": "grouped",
+        "vote": "weighted",
+        "islands": 4,
+        "trees_per_view": 4,
+        "population": 60,
+        "generations": 30,
+        "migration_interval": 25,
+        "migrants": 1,
+        "tournament": 5,
+        "size_penalty": 0.0005,
+        "max_nodes": 31,
+        "max_initial_depth": 4,
+        "max_per_class": 100,
+    },
+}
+
+
+def search_settings(preset: str | None = None, **changes: Any) -> SearchSettings:
+    """A preset's settings with the given changes, checked. A change to None keeps the preset's."""
+    preset = preset or DEFAULT_PRESET
+    if not isinstance(preset, str) or preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
+    given = {
+        name: value.tolist() if hasattr(value, "tolist") else value
+        for name, value in changes.items()
+        if value is not None
+    }
+    try:
+        return msgspec.convert({"preset": preset, **PRESETS[preset], **given}, SearchSettings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"Bad search setting: {str(error).replace('$.', '')}.") from error
