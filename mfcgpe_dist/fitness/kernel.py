@@ -88,11 +88,11 @@ def score_trees(
     pairing: tuple,
     sieve: tuple | None,
     scores: Floats,
-    cases: Matrix,
+    cases: Matrix | None,
 ) -> None:
     """`tags` holds each padded sample's class and fold; `weights` its share of the accuracy.
 
-    `cases`, unless it has no rows, gets the same measure for each sample alone.
+    `cases`, if given, gets the same measure for each sample alone.
     """
     work, stack, points, all_repeats, extremes, distances, votes = space
     samples = len(classes)
@@ -112,8 +112,9 @@ def score_trees(
         for times in repeats:
             features += times
         spread = math.sqrt(max(features, 1.0))
-        for i in range(samples if len(cases) else 0):
-            cases[row, i] = _squashed(distances[i] / spread) / 2.0
+        if cases is not None:
+            for i in range(samples):
+                cases[row, i] = _squashed(distances[i] / spread) / 2.0
         for i in range(samples):
             kin, stranger = extremes[HELD_OUT_KIN, i], extremes[HELD_OUT_STRANGER, i]
             right = kin < stranger
@@ -121,6 +122,6 @@ def score_trees(
                 _held_out_distances(points, repeats, tags, i, distances)
                 right = majority_class(distances, classes, k, votes) == classes[i]
             accuracy += weights[i] * right
-            if len(cases):
+            if cases is not None:
                 cases[row, i] += right / 2.0
         scores[row] = (accuracy + _squashed(margin / (samples * spread))) / 2.0

@@ -27,16 +27,17 @@ class PaperFitness:
         # The mean of the folds' accuracies, as scikit-learn's cross_val_score gives it.
         self._weights = 1.0 / (np.count_nonzero(fold_sizes) * fold_sizes[folds[order]])
         self._k = k
+        self._kin = tiles_to_visit(self._tags[0])
 
     def score(self, trees: Trees) -> Floats:
-        return self._run(trees, np.empty((0, 0)))
+        return self._run(trees, None)
 
     def case_scores(self, trees: Trees) -> Matrix:
         cases = np.full((len(trees.lengths), self.rows), WORST)
         self._run(trees, cases)
         return cases
 
-    def _run(self, trees: Trees, cases: Matrix) -> Floats:
+    def _run(self, trees: Trees, cases: Matrix | None) -> Floats:
         inputs, width = self._columns.shape
         nodes = trees.codes.shape[1]
         features = nodes // 2 + 1
@@ -54,11 +55,10 @@ class PaperFitness:
         )
         scores = np.empty(len(trees.lengths))
         # Arrays that came through Ray are read-only, for which numba would compile again.
-        codes, lengths, classes, tags, weights = (
+        codes, lengths, classes, tags, weights, kin = (
             array if array.flags.writeable else array.copy()
-            for array in (*trees, self._classes, self._tags, self._weights)
+            for array in (*trees, self._classes, self._tags, self._weights, self._kin)
         )
-        kin = tiles_to_visit(tags[0])
         pairing = (kin, np.empty(len(kin), np.int64))
         sieve = sieve_space(features, len(kin)) if len(kin) > FEW_TILES else None
         score_trees(

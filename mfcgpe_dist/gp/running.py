@@ -15,6 +15,7 @@ from mfcgpe_dist.gp.primitives import (
     BLOCK_SIZE,
     BUILT_IN_A_BLOCK,
     DIV,
+    FCM_VECTOR,
     FIRST_INPUT,
     MUL,
     SUB,
@@ -64,6 +65,20 @@ def _apply_own(code: int, work: Matrix, arguments: Ints, out: Floats) -> None:
 
 
 @portable
+def _run_node(code: int, work: Matrix, stack: Ints, top: int, free: int) -> int:
+    """Replace a node's arguments on the stack by the row `free`, and return the stack's height."""
+    last = top - max(code, 0) // BLOCK_SIZE
+    if code < 0:
+        _fill(work[free], constant_value(code))
+    elif code % BLOCK_SIZE < BUILT_IN_A_BLOCK:
+        _apply_rows(code, work[stack[top - 1]], work[stack[last]], work[free])
+    else:
+        _apply_own(code, work, stack[last:top], work[free])
+    stack[last] = free
+    return last + 1
+
+
+@portable
 def run_tree(tree: Ints, work: Matrix, inputs: int, stack: Ints) -> int:
     """Construct a tree's features, and return how many there are.
 
@@ -78,19 +93,13 @@ def run_tree(tree: Ints, work: Matrix, inputs: int, stack: Ints) -> int:
         if code >= FIRST_INPUT:
             stack[top] = code - FIRST_INPUT
             top += 1
-        elif code >= BLOCK_SIZE:
-            last = top - code // BLOCK_SIZE
-            if code % BLOCK_SIZE < BUILT_IN_A_BLOCK:
-                _apply_rows(code, work[stack[top - 1]], work[stack[last]], work[free])
-            else:
-                _apply_own(code, work, stack[last:top], work[free])
-            top = last + 1
-            stack[last] = free
+        elif ADD <= code <= DIV:  # nearly all the rest, so these take the shortest way
+            top -= 1
+            _apply_rows(code, work[stack[top]], work[stack[top - 1]], work[free])
+            stack[top - 1] = free
             free += 1
-        elif code < 0:
-            _fill(work[free], constant_value(code))
-            stack[top] = free
-            top += 1
+        elif code > FCM_VECTOR or code < 0:
+            top = _run_node(code, work, stack, top, free)
             free += 1
     return top
 

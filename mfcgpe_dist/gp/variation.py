@@ -5,12 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Ints, kernel
-from mfcgpe_dist.gp.primitives import FC2, FCM_VECTOR, FEATURE, FIRST_INPUT, PRIMITIVES, VECTOR
+from mfcgpe_dist.gp.primitives import (
+    FC2,
+    FCM_VECTOR,
+    FEATURE,
+    FIRST_INPUT,
+    MAX_ARITY,
+    PRIMITIVES,
+    VECTOR,
+)
 from mfcgpe_dist.gp.rng import below, uniform
 from mfcgpe_dist.gp.trees import arity
 
 BLANK = FC2  # a ticket that is drawn again
-_ARITY = np.array([arity(code) for code in range(-1, FIRST_INPUT + 1)])
+_ARITY = np.array([arity(code) for code in range(FIRST_INPUT + 1)])
 _COLLECTED_TYPES = np.array([PRIMITIVES[code].inputs for code in range(FCM_VECTOR + 1)])
 _CONSTANT_CHANCE = 0.2  # that a leaf is a constant, in a grammar that has them
 _NUDGE = 0.1  # the share of the constants' range by which a mutation moves one, at most
@@ -34,7 +42,7 @@ class Rules(NamedTuple):
 
 @kernel
 def _arity(code: int) -> int:
-    return _ARITY[np.uint64(min(max(code, -1), FIRST_INPUT) + 1)]
+    return _ARITY[min(np.uint64(code), np.uint64(FIRST_INPUT))]  # unsigned, a constant is large too
 
 
 @kernel
@@ -53,16 +61,16 @@ def subtree_end(tree: Ints, start: int) -> int:
 
 @kernel
 def depth_of(tree: Ints, length: int, heights: Ints) -> int:
-    top = 2  # so that a leaf may look below the bottom of the stack
+    top = MAX_ARITY  # so that a leaf may look below the bottom of the stack
     for position in range(length - 1, -1, -1):
         arguments = _arity(tree[position])
         first = heights[top - 1] + 1 if arguments > 0 else 0
         second = heights[top - 2] + 1 if arguments > 1 else 0
-        for further in range(2, arguments):
-            second = max(second, heights[top - 1 - further] + 1)
+        third = heights[top - 3] + 1 if arguments > 2 else 0
+        fourth = heights[top - 4] + 1 if arguments > 3 else 0
         top += 1 - arguments
-        heights[top - 1] = max(first, second)
-    return heights[2]
+        heights[top - 1] = max(first, second, third, fourth)
+    return heights[MAX_ARITY]
 
 
 @kernel
