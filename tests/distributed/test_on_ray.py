@@ -7,13 +7,17 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
+from deap import gp
 
 from mfcgpe_dist.distributed import costs, payload
 from mfcgpe_dist.distributed.parallel_map import parallel_map
 from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.distributed.session import free_cpus, ray, ray_session
 from mfcgpe_dist.errors import ClusterError, InputError
+from mfcgpe_dist.gp.own_primitives import own_primitives
+from mfcgpe_dist.search.individuals import extended
 from mfcgpe_dist.settings import Execution
 from tests.distributed.processes import actors, wait_until
 from tests.search.problems import outcome, run_locally, small_problem
@@ -65,6 +69,17 @@ def test_one_outcome_on_every_back_end(expected, tmp_path, workers, scoring):
     )
     assert (outcome(result), result.backend, result.recoveries) == (expected, "ray", 0)
     assert [file.read_text() for file in tmp_path.iterdir()] == [""] * workers
+
+
+@pytest.mark.parametrize(("selection", "scoring"), [("lexicase", "pool"), ("nsga2", "island")])
+def test_a_researchers_search_has_one_outcome_too(selection, scoring):
+    primitives = gp.PrimitiveSet("mine", 0)
+    primitives.addPrimitive(lambda a, b: np.hypot(a, b), 2, name="compiled")
+    primitives.addPrimitive(lambda a: np.polyval([1, 2], a), 1, "plain")
+    problem = small_problem(selection=selection, constants=(-1, 1), max_evaluations=1200)
+    problem = extended(problem, own_primitives(primitives), {"of 4": "plain(x1)"})
+    remote = run_search(problem, Execution("ray", None, 2, scoring))
+    assert outcome(remote) == outcome(run_locally(problem))
 
 
 @pytest.mark.parametrize("scoring", ["pool", "island"])
