@@ -21,7 +21,8 @@ def in_threads(
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     threads = min(_MAX_THREADS, cores or 1)
     running: deque[tuple[Future[Result], int]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         for item, size in items:
             while running and (
                 len(running) >= 2 * threads or size + sum(s for _, s in running) > _BYTES_AT_ONCE
@@ -30,3 +31,5 @@ def in_threads(
             running.append((pool.submit(function, item), size))
         for future, _ in running:
             yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -2,13 +2,20 @@
 
 import argparse
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from time import monotonic
+from typing import Any
 
 from mfcgpe_dist import __version__
+from mfcgpe_dist.cli.output import announcing_compilation, complain
 from mfcgpe_dist.errors import ClusterError, InputError
 
+_TIDYING_SECONDS = 10
 COMMANDS = {
     "demo": "run the whole job on a simulated rig",
     "inspect": "list recordings, how they were read, and their problems",
@@ -45,20 +52,77 @@ def build_parser(wanted: str | None) -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    args = build_parser(arguments[0]).parse_args(arguments)
-    from mfcgpe_dist.cli.output import announcing_compilation, complain
-
+    """With no `arguments` this is the process's own command, and looks after Ctrl-C."""
+    ctrl_c = _CtrlC()
     try:
+        if arguments is None:
+            ctrl_c.install()
+        return _run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
+    except BaseException as error:
+        # A library that is interrupted while it loads or compiles raises an error of its own.
+        status, cause = _failure(KeyboardInterrupt() if ctrl_c.pressed else error)
+        with suppress(OSError):
+            if cause:
+                complain(cause)
+        return status
+    finally:
+        ctrl_c.pressed = ctrl_c.pressed or monotonic()  # There is nothing left to interrupt.
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        args = build_parser(arguments[0]).parse_args(arguments)
         with announcing_compilation():
             return args.run(args)
-    except (InputError, ClusterError) as error:
-        complain(str(error))
-        return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        complain("interrupted")
-        return 130
-    except BrokenPipeError:
-        # The reader, such as `head`, has gone. Python would report that again when it exits.
+    finally:
+        _flush_output()
+
+
+def _flush_output() -> None:
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        # Python would try again, and report it again, when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        raise OSError(error.errno, error.strerror, "standard output") from error
+
+
+def _failure(error: BaseException) -> tuple[int, str | None]:
+    """The exit status and the message. What is a fault in this program is raised again."""
+    if isinstance(error, InputError | ClusterError):
+        return 2 if isinstance(error, InputError) else 1, str(error)
+    if isinstance(error, KeyboardInterrupt):
+        return 130, "interrupted"
+    if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has gone.
+        return 141, None
+    if isinstance(error, MemoryError):
+        return 1, "out of memory. Use fewer or shorter recordings, or a smaller search."
+    if isinstance(error, OSError) and error.strerror:
+        return 2, f"{error.filename or 'cannot go on'}: {error.strerror}."
+    raise error
+
+
+class _CtrlC:
+    """The first press stops the work. More would spoil the tidying up, unless that hangs."""
+
+    pressed = 0.0
+
+    def install(self) -> None:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._on_press)
+            sys.unraisablehook = self._on_unraisable
+
+    def _on_press(self, *_: object) -> None:
+        if not self.pressed:
+            self.pressed = monotonic()
+            raise KeyboardInterrupt
+        if monotonic() - self.pressed > _TIDYING_SECONDS:
+            os._exit(130)
+
+    def _on_unraisable(self, lost: Any) -> None:
+        """Python drops an interrupt that falls in a destructor or a callback from C."""
+        if lost.exc_type is KeyboardInterrupt:
+            self.pressed = 0.0
+            threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
+        elif not self.pressed:
+            sys.__unraisablehook__(lost)

@@ -13,7 +13,7 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 def printable(text: object) -> str:
     """The text with its terminal control codes, and what stdout cannot encode, spelled out."""
     escaped = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return escaped.encode(encoding, "backslashreplace").decode(encoding)
 
 

@@ -227,10 +227,10 @@ def _stated_step(times: np.ndarray, expected: float | None) -> Step | None:
 
 def _late_step(times: np.ndarray, expected: float | None) -> Step | None:
     steps = np.diff(times)
-    step, usual = steps.mean(), np.median(steps)
+    step, usual = float(steps.mean()), float(np.median(steps))
     if step <= 0:
         return None
-    batch = len(steps) / max(np.count_nonzero(steps > 2 * step), 1) if usual < step / 2 else 1
+    batch = len(steps) / max(int(np.sum(steps > 2 * step)), 1) if usual < step / 2 else 1
     size = min(max(_STRETCH_ROWS, int(4 * batch)), len(times) // 4)
     starts = np.arange(len(times) // size) * size
     for _ in range(3):

@@ -3,12 +3,14 @@
 All are of the drive-end 6205 bearing with no load. Fault sizes are in inches.
 """
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.recordings.fetching import fetch
 
 ADDRESS = "https://engineering.case.edu/sites/default/files/"
 _ORDERS = "5.415,3.585,2.357,0.398"
@@ -99,6 +101,7 @@ RECORDS = (
 
 def download(folder: Path, address: str, tick: Callable[[int, int], None]) -> Path:
     """Fetch the files that `folder` lacks, and return its manifest. Nothing there is replaced."""
+    folder.mkdir(parents=True, exist_ok=True)
     for done, record in enumerate(RECORDS, 1):
         _fetch(folder / f"{record.number}.mat", address.rstrip("/"), record.sha256)
         tick(done, len(RECORDS))
@@ -114,23 +117,13 @@ def download(folder: Path, address: str, tick: Callable[[int, int], None]) -> Pa
 
 
 def _fetch(path: Path, address: str, sha256: str) -> None:
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
-    if path.is_file() and pooch.file_hash(str(path)) != sha256:
+    if not path.exists():
+        try:
+            write_atomically(path, fetch(f"{address}/{path.name}", sha256))
+        except ConnectionError as error:
+            raise InputError(
+                f"{path}: {error}. Run this again, which keeps the finished files, or name another "
+                "source with --mirror."
+            ) from error
+    elif not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
         raise InputError(f"{path}: is not the published file. Move it, and run this again.")
-    url = f"{address}/{path.name}"
-    try:
-        pooch.retrieve(
-            url, f"sha256:{sha256}", path.name, path.parent, downloader=pooch.HTTPDownloader()
-        )
-    except OSError as error:
-        raise InputError(
-            f"{path}: could not be fetched from {url} ({error}). Check the connection and the "
-            "folder, and run this again: finished files are kept."
-        ) from error
-    except ValueError as error:
-        raise InputError(
-            f"{path}: what came from {url} has the wrong SHA-256 hash, and was discarded. "
-            "Run this again, or name another source with --mirror."
-        ) from error

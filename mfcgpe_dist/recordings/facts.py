@@ -44,6 +44,8 @@ def stated_start(facts: Facts) -> datetime | None:
     texts = [named[word] for word in sorted(named, key=lambda word: "start" not in word)]
     clock = next((text for text in texts if re.match(r"\d\d?:\d\d", text)), "")
     for text in texts:
+        # The standard form in a universal file, as in 04-Mar-25, has the day first.
+        text = re.sub(r"^(\d\d)-([A-Za-z]{3})-(\d\d)\b", r"\1 \2 20\3", text)
         whole = text if ":" in text else f"{text} {clock}".strip()
         # A smaller number may as well be a duration.
         if not re.fullmatch(r"\d{1,5}([.,]\d*)?", whole):

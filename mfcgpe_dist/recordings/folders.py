@@ -70,7 +70,7 @@ def _walk(folder: Path, above: tuple[Path, ...], skipped: list[Path]) -> Iterato
     if (real := folder.resolve()) in above:  # a link that leads back up
         return
     try:
-        paths = list(folder.iterdir())
+        paths = [folder / name for name in os.listdir(folder)]
     except OSError:
         if not above:
             raise

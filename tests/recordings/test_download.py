@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from scipy.io import savemat
 
-from mfcgpe_dist.recordings import cwru
+from mfcgpe_dist.recordings import cwru, fetching
 from mfcgpe_dist.recordings.recording import ReadOptions
 from mfcgpe_dist.recordings.sources import find_sources
 
@@ -17,8 +17,10 @@ def download(tmp_path, command, monkeypatch):
     """Runs the command against a loopback server of the given folder."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
-    def download(served):
-        handler = partial(SimpleHTTPRequestHandler, directory=served)
+    monkeypatch.setattr(fetching, "_PAUSES", (0, 0))
+
+    def download(served, kind=SimpleHTTPRequestHandler):
+        handler = partial(kind, directory=served)
         with HTTPServer(("127.0.0.1", 0), handler) as server:
             threading.Thread(target=server.serve_forever, args=[0.01]).start()
             mirror = f"http://127.0.0.1:{server.server_port}"
@@ -55,6 +57,26 @@ def test_finished_files_are_not_fetched_again(published, download, command):
     assert status == command("inspect", document["manifest"])[0] == 0
     published.unlink()
     assert download(published.parent)[0] == 0
+
+
+@pytest.mark.parametrize("server", ["resumes", "states no length", "starts again"])
+def test_cut_replies_are_tried_again(server, published, tmp_path, download):
+    content, starts = published.read_bytes(), []
+
+    class Cutting(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * (server != "starts again")
+            starts.append(start)
+            self.send_response(503 if len(starts) == 1 else 206 if start else 200)
+            if server != "states no length":
+                self.send_header("Content-Length", len(content) - start)
+            self.end_headers()
+            whole = server == "starts again" and len(starts) > 3
+            self.wfile.write(content[start : None if whole else start + 5_000])
+
+    assert download(published.parent, Cutting)[0] == 0
+    assert (tmp_path / "got/105.mat").read_bytes() == content
+    assert len(starts) > 3
 
 
 def test_a_wrong_or_missing_file_leaves_nothing(published, tmp_path, download):

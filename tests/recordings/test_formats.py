@@ -301,3 +301,55 @@ def test_npy_files_can_be_read_in_several_threads(signal, tmp_path, read):
     finally:
         gc.callbacks.remove(switch_threads)
         gc.set_threshold(*thresholds)
+
+
+@pytest.mark.parametrize("container", ["RF64", "W64"])
+def test_half_of_a_long_form_wav_is_refused(container, signal, save, read, refusal):
+    soundfile.write(path := save("", "a.wav"), signal, FS, "FLOAT", format=container)
+    assert len(read(path).signal) == len(signal)
+    assert "cut short" in refusal(save(path.read_bytes()[: 2 * len(signal)], "a.wav"))
+
+
+@pytest.mark.parametrize("size", ["zero", "the file's", "unknown"])
+def test_a_whole_wav_with_a_wrong_size(size, signal, save, read):
+    soundfile.write(path := save("", "a.wav"), signal / 9, FS, "PCM_16")
+    content, clean = bytearray(path.read_bytes()), read(path).signal
+    stated = {"zero": 0, "the file's": len(content), "unknown": 2**32 - 1}[size]
+    content[40:44] = stated.to_bytes(4, "little")
+    np.testing.assert_array_equal(read(save(content, "a.wav")).signal, clean)
+
+
+def test_tdms_with_a_stale_index_or_left_open(signal, save, read, refusal):
+    path = save("", "a.tdms")
+    for part, index in ((signal[:500], True), (signal, False)):
+        with TdmsWriter(str(path), index_file=index) as writer:
+            writer.write_segment([ChannelObject("g", "a", part, {"wf_increment": 1 / FS})])
+    np.testing.assert_array_equal(read(path).signal, signal)
+    content = bytearray(path.read_bytes())
+    content[12:20] = b"\xff" * 8
+    np.testing.assert_array_equal(read(save(content, "b.tdms")).signal, signal)
+    assert "cut short" in refusal(save(content[:-800], "b.tdms"))
+
+
+@pytest.mark.parametrize(
+    ("per_metre", "ordinate", "unit"),
+    [(1e3, 12, "mm/s²"), (39.3700787, 11, "in/s"), (None, 11, "m/s"), (None, 12, None)],
+)
+def test_uffs_own_units_and_exponents(per_metre, ordinate, unit, signal, save, read):
+    text = ""
+    if per_metre:
+        factors = f"{per_metre:25.17E}{1:25.17E}{1:25.17E}\n{273.15:25.17E}".replace("E", "D")
+        text = f"    -1\n   164\n{5:10}{'own':20}{2:10}\n{factors}\n    -1\n"
+    axes = (f"{kind:10}    0    0    0 {'NONE':20} {'NONE':20}" for kind in (17, ordinate, 0, 0))
+    numbers = ("".join(f"{x:20.12E}" for x in four) for four in signal.reshape(-1, 4))
+    lines = [
+        *("    -1", "    58", "DE", "NONE", "04-Mar-25 10:00:00", "NONE", "NONE"),
+        f"{1:5}{0:10}{0:5}{0:10} {'NONE':10}{1:10}{3:4} {'NONE':10}{0:10}{0:4}",
+        f"{4:10}{len(signal):10}{1:10}{0:13.5E}{1 / FS:13.5E}{0:13.5E}".replace("E", "D"),
+        *axes,
+        *(line.replace("E", "D") for line in numbers),
+        "    -1\n",
+    ]
+    recording = read(save(text + "\n".join(lines), "a.uff"))
+    assert (recording.unit, recording.fs, str(recording.time)) == (unit, FS, "2025-03-04 10:00:00")
+    np.testing.assert_array_equal(recording.signal, signal)

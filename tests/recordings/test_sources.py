@@ -165,3 +165,10 @@ def test_any_row_reads_back(tmp_path_factory, label, rpm, delimiter, quoting, en
     path.write_bytes(text.getvalue().encode(encoding))
     (source,) = find(path)
     assert (source.label, source.options.rpm) == (label, round(rpm, 4))
+
+
+def test_json_in_a_folder_counts_if_it_holds_samples(signal, save):
+    wanted = save(f'{{"data": {signal.tolist()}}}', "set/inner/1.json")
+    save('{"sensor": "DE", "gain": 10}', "set/inner/settings.json")
+    save(f'{{"format":"mfcgpe-model","table": {signal.tolist()}}}', "set/model.json")
+    assert [s.path for s in find_sources(wanted.parents[1], ReadOptions())] == [wanted]
