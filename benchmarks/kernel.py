@@ -13,10 +13,10 @@ import tempfile
 import numba
 import numpy as np
 from llvmlite import ir
-from mfcgpe_dist.data.folds import stratified_folds
 from plain_features import plain_features
 from side_by_side import FS, duration, print_markdown, python, seconds_each, ten_classes
 
+from mfcgpe_dist.data.folds import stratified_folds
 from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.fitness.tiles import (
     SIDE,

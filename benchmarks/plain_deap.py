@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 from deap import algorithms, base, gp, tools
-from mfcgpe_dist.data.folds import stratified_folds
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
+from mfcgpe_dist.data.folds import stratified_folds
 from mfcgpe_dist.gp.breeding import first_generation
 from mfcgpe_dist.gp.grammar import Feature, Grammar
 from mfcgpe_dist.gp.rng import rng_for

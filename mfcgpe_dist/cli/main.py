@@ -27,6 +27,7 @@ COMMANDS = {
     "report": "write one self-contained HTML page",
     "export": "write a standalone Python or C predictor, or the formulas in LaTeX",
     "submit": "run fit, evaluate or compare on a Ray cluster, and bring the result back",
+    "breed": "breed a general model, which diagnose uses, from many machines",
     "scale": "run a scaling experiment",
     "download": "fetch public recordings",
 }

@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from mfcgpe_dist.recordings.simulation import Rig, gear_mesh, simulate
+from mfcgpe_dist.recordings.simulation import (
+    FAULTS,
+    Rig,
+    gear_mesh,
+    severity_of_background,
+    simulate,
+)
 from mfcgpe_dist.views.kinematics import fault_orders
 
 _RATES = (6_000, 10_000, 12_000, 12_800, 20_000, 25_600, 32_000, 48_000)
+_PLAIN = 3.0  # times the background
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,8 @@ class Machine:
         self, fault: str, *, turns: float = 60, severity: float = 1.0, seed: int = 0
     ) -> np.ndarray:
         """At a `severity` of 1 a bearing fault is plain on most machines, and at 0.1 on few."""
+        if fault in FAULTS[1:]:
+            severity *= _PLAIN * severity_of_background(fault, self.rpm, self.fs, self.rig)
         return simulate(
             fault,
             seconds=turns * 60 / self.rpm,
@@ -29,7 +38,7 @@ class Machine:
             rpm=self.rpm,
             seed=seed,
             rig=self.rig,
-            severity=severity * 1_800 / self.rpm,
+            severity=severity,
         )
 
 
@@ -44,21 +53,21 @@ def random_machine(seed: int) -> Machine:
         return value if rng.random() < chance else otherwise
 
     def resonances(most: int) -> tuple[float, ...]:
-        lowest = min(max(0.04 * fs, 5 * orders["bpfi"] * rpm / 60), 0.3 * fs)
+        lowest = min(max(0.025 * fs, 8 * orders["bpfi"] * rpm / 60), 0.3 * fs)
         return tuple(spread(lowest, 0.45 * fs) for _ in range(rng.integers(1, most + 1)))
 
     balls = round(spread(7, 22))
     orders = fault_orders(balls, rng.uniform(1.3, 2.3) / balls, 1.0)
     fs = float(rng.choice(_RATES))
-    rpm = round(min(60 * fs / spread(250, 1_500), 3_600))
+    rpm = round(min(60 * fs / spread(250, 2_000), 3_600))
     blades = int(rng.integers(2, 13))
     swells = (
         *sometimes(0.5, ((1, spread(0.03, 0.5)), (2, spread(0.03, 0.4))), ()),
         *sometimes(0.2, ((blades, spread(0.05, 0.5)), (2 * blades, spread(0.02, 0.2))), ()),
         # A sound bearing is not silent: its stiffness changes as each ball passes the load.
-        *sometimes(0.4, ((orders["bpfo"], spread(0.02, 0.2)),), ()),
+        *sometimes(0.4, ((orders["bpfo"], spread(0.02, 0.25)),), ()),
         *sometimes(0.15, ((orders["bpfi"], spread(0.02, 0.12)),), ()),
-        *sometimes(0.3, tuple((k * orders["ftf"], spread(0.02, 0.15)) for k in (1, 2, 3)), ()),
+        *sometimes(0.3, tuple((k * orders["ftf"], spread(0.03, 0.2)) for k in (1, 2, 3)), ()),
     )
     tones = (
         *sometimes(0.4, gear_mesh(int(spread(13, 90)), spread(0.03, 1.0)), ()),
@@ -73,18 +82,20 @@ def random_machine(seed: int) -> Machine:
     rig = Rig(
         **orders,  # type: ignore[arg-type]
         resonances=resonances(4),
-        damping=spread(0.015, 0.15),
+        damping=spread(0.025, 0.15),
         slip=spread(0.001, 0.015),
-        noise=spread(0.01, 0.1),
+        noise=spread(0.005, 0.08),
         gain=spread(0.05, 20),
         scatter=spread(0.08, 0.6),
-        load_zone=rng.uniform(0.3, 1.0),
+        load_zone=rng.uniform(0.4, 1.0),
         wobble=sometimes(0.4, rng.uniform(0.1, 0.8)),
         spall=sometimes(0.35, rng.uniform(0.05, 0.6)),
         tumbling=sometimes(0.6, rng.uniform(0.1, 0.7)),
+        skid=sometimes(0.6, spread(0.03, 0.4)),
         drift=sometimes(0.5, spread(0.0005, 0.012)),
         rumble=spread(0.05, 0.2),
         other_resonances=sometimes(0.6, resonances(3), ()),
+        other_gain=spread(0.5, 100),
         swells=swells,
         tones=tones,
         rattles=rattles,

@@ -24,6 +24,7 @@ DEFAULT_FS = 12_000.0
 # A strike's peak in g at 1,800 rpm. The outer race is nearest to the sensor.
 _STRENGTH = {"inner": 1.0, "outer": 1.2, "ball": 0.6}
 _AXIS_GAIN = {"x": 1.0, "y": 0.7, "z": 0.35}
+_RUMBLE_HZ = 300.0  # below which every housing rumbles
 _SHAFT_HARMONICS = (0.05, 0.025, 0.012)
 # What a rotor fault adds to those harmonics at 1,800 rpm: across the shaft, and along it.
 _ROTOR_HARMONICS = {
@@ -54,11 +55,13 @@ class Rig:
     wobble: float = 0.0  # the same for an outer-race defect, under a load that turns
     spall: float = 0.0  # the share of the time between strikes for which a long defect rattles
     tumbling: float = 0.0  # the share of the time for which a ball's defect misses the races
+    skid: float = 0.0  # what a damaged ball adds to the slip
 
     # The rest of the machine. Levels are in g.
     drift: float = 0.0  # of the speed, as a fraction
     rumble: float = 0.0  # rms of the noise of rolling, which rings the resonances too
     other_resonances: tuple[float, ...] = ()  # rung by the rest, and not by the bearing
+    other_gain: float = 1.0  # of the rumble's power in those
     swells: tuple[tuple[float, float], ...] = ()  # (order, depth) of smooth swings in the rumble
     tones: tuple[tuple[float, float], ...] = ()  # (order, level), such as a gear mesh's
     rattles: tuple[tuple[float, float], ...] = ()  # (order, level) of regular impacts, as of a rub
@@ -99,6 +102,16 @@ def simulate(
     return rig.gain * (signals[0] if len(signals) == 1 else np.column_stack(signals))
 
 
+def severity_of_background(fault: str, rpm: float, fs: float, rig: Rig) -> float:
+    """That at which a bearing fault is about as loud as the noise, at the first resonance."""
+    _, strengths = _strikes(fault, 200 * 60 / rpm, rpm / 60, rig, np.random.default_rng(0))
+    decay = 2 * np.pi * rig.damping * rig.resonances[0]
+    strikes = np.square(strengths).sum() * rpm / 60 / 220 / (2 * decay**2)
+    width = np.pi * (_RUMBLE_HZ / 2 + rig.damping * sum(hz * g for hz, g in _rumbling(rig)))
+    background = rig.noise**2 * 2 / fs + rig.rumble**2 / width
+    return float(np.sqrt(background / strikes) * 1_800 / rpm)
+
+
 def _on_axis(
     axis: str,
     fault: str,
@@ -136,14 +149,20 @@ def _lead(time: np.ndarray, seconds: float, rig: Rig) -> np.ndarray | float:
     return rig.drift * time * (1 - time / seconds)
 
 
+def _orders(fault: str, rig: Rig) -> tuple[float, float]:
+    """Of the strikes, and of the defect's travel through the load zone."""
+    # A ball's defect meets both races in each spin, and travels with the cage.
+    orders = {"inner": (rig.bpfi, 1.0), "outer": (rig.bpfo, 0.0), "ball": (2 * rig.bsf, rig.ftf)}
+    return orders[fault]
+
+
 def _strikes(
     fault: str, seconds: float, shaft: float, rig: Rig, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    # A ball's defect meets both races in each spin, and travels with the cage.
-    orders = {"inner": (rig.bpfi, 1.0), "outer": (rig.bpfo, 0.0), "ball": (2 * rig.bsf, rig.ftf)}
-    rate, travel = (shaft * order for order in orders[fault])
+    rate, travel = (shaft * order for order in _orders(fault, rig))
     count = int(1.1 * seconds * rate) + 3
-    moments = (np.cumsum(1 + rig.slip * rng.standard_normal(count)) - 1 - rng.random()) / rate
+    slip = rig.slip + (rig.skid if fault == "ball" else 0.0)
+    moments = (np.cumsum(1 + slip * rng.standard_normal(count)) - 1 - rng.random()) / rate
     angle = 2 * np.pi * (travel * moments + rng.random()) if travel else np.zeros(count)
     load = 1 - rig.load_zone + rig.load_zone * np.clip(0.4 + 0.6 * np.cos(angle), 0, None) ** 1.5
     strengths = _STRENGTH[fault] * load * rng.lognormal(0, rig.scatter, count)
@@ -175,15 +194,20 @@ def _add_steady_sources(
     if rig.rumble:
         size = 1 << len(signal).bit_length()
         frequencies = np.fft.rfftfreq(size, 1 / fs)
-        power = 1 / (1 + (frequencies / 300) ** 2)
-        for resonance in (*rig.resonances, *rig.other_resonances):
-            power += 1 / (1 + ((frequencies - resonance) / (rig.damping * resonance)) ** 2)
+        power = 1 / (1 + (frequencies / _RUMBLE_HZ) ** 2)
+        for resonance, gain in _rumbling(rig):
+            power += gain / (1 + ((frequencies - resonance) / (rig.damping * resonance)) ** 2)
         lines = rng.standard_normal(2 * len(power)).view(complex) * np.sqrt(power)
         rumble = np.fft.irfft(lines)[: len(signal)]
         rumble *= rig.rumble / rumble.std()
         for order, depth in rig.swells:
             rumble *= 1 + depth * wave(order)
         signal += rumble
+
+
+def _rumbling(rig: Rig) -> list[tuple[float, float]]:
+    own = [(resonance, 1.0) for resonance in rig.resonances]
+    return own + [(resonance, rig.other_gain) for resonance in rig.other_resonances]
 
 
 def _add_impacts(

@@ -14,10 +14,12 @@ from mfcgpe_dist.compiled import Floats, Matrix, kernel, portable
 from mfcgpe_dist.views.loops import clear, mean_of
 
 # The rows: the signal's own spectrum, then the envelope spectra of the whitened signal, of the
-# signal with its resonances left in, and of bands that overlap by half and halve at each level.
+# signal with its resonances left in, and of bands that overlap by half. Each level's are a quarter
+# as wide as the last's, and the narrowest cover only the lowest quarter of the spectrum.
 DIRECT, WHITE, RESONANT, FIRST_BAND = 0, 1, 2, 3
-LEVELS = 5
-SPECTRA = FIRST_BAND + sum(2 * 2**level - 1 for level in range(1, LEVELS))
+LEVELS = 4
+MOST_BANDS = 31
+SPECTRA = FIRST_BAND + 7 + 2 * MOST_BANDS
 
 SEGMENT_TURNS = 100  # more would resolve nothing: slip and drift are wider than a line by then
 SMALLEST_SIZE = 1 << 9
@@ -43,10 +45,12 @@ class Segments(NamedTuple):
         return cls(number, length, max(SMALLEST_SIZE, 1 << (length - 1).bit_length()))
 
 
-def envelope_spectra(signals: Matrix, segments: Segments, lines: int) -> np.ndarray:
-    """The first `lines` lines of each row's spectra, as (rows, `SPECTRA`, lines)."""
+def envelope_spectra(
+    signals: Matrix, segments: Segments, lines: int, levels: int = LEVELS
+) -> np.ndarray:
+    """The first `lines` lines of each row's spectra, by row, spectrum and line."""
     number, length, size = segments
-    spectra = np.zeros((len(signals), SPECTRA, lines))
+    spectra = np.zeros((len(signals), first_row(levels), lines))
     step = min(max(1, _BATCH_SAMPLES // size), len(signals) * number)
     padded, transformed = np.empty((step, 2 * size)), np.empty((step, size + 1), complex)
     carriers = np.empty((step, 2, size))
@@ -58,9 +62,9 @@ def envelope_spectra(signals: Matrix, segments: Segments, lines: int) -> np.ndar
         _taper_rows(padded[:held], length)
         np.fft.rfft(padded[:held], out=transformed[:held])
         _whiten_rows(transformed.view(float), carriers, rows, spectra)
-        for level in range(LEVELS):
+        for level in range(levels):
             # The two large buffers are free by now, and no level needs more.
-            shape = (held, bands_at(level), size >> level + 1)
+            shape = (held, bands_at(level), width_at(level, size))
             bands = _shaped(transformed, shape)
             envelopes = _shaped(padded, (*shape[:2], 2 * shape[2]))
             _select_rows(carriers, level, bands.view(float))
@@ -74,19 +78,30 @@ def envelope_spectra(signals: Matrix, segments: Segments, lines: int) -> np.ndar
 def band_edges(row: int, fs: float) -> tuple[float, float]:
     """In Hz, of the carrier band whose envelope spectrum is in `row`."""
     level = level_of(row)
-    width = fs / 2 ** (level + 1)
+    width = fs / 2 / 4**level
     low = (row - first_row(level)) * width / 2 if level else 0.0
     return low, low + width
 
 
 @portable
+def width_at(level: int, size: int) -> int:
+    """A band's lines in the signal's spectrum, and also in the spectrum of its envelope."""
+    for _ in range(level):
+        size //= 4
+    return size // 2
+
+
+@portable
 def bands_at(level: int) -> int:
-    return max(2, int(2.0 ** (level + 1)) - 1)
+    return 2 if level == 0 else 7 if level == 1 else MOST_BANDS
 
 
 @portable
 def first_row(level: int) -> int:
-    return int(2.0 ** (level + 1)) - level if level > 0 else WHITE
+    row = WHITE
+    for wider in range(level):
+        row += bands_at(wider)
+    return row
 
 
 @portable
@@ -95,6 +110,11 @@ def level_of(row: int) -> int:
     while row >= first_row(level + 1):
         level += 1
     return level
+
+
+@portable
+def row_width(row: int, size: int) -> int:
+    return width_at(level_of(row), size)
 
 
 @portable
@@ -123,7 +143,8 @@ def whiten(spectrum: Floats, carriers: Matrix, direct: Floats) -> None:
     Tones are cut down in both, or they would beat with each other in the envelope.
     """
     _add_power(spectrum, direct)
-    for start in range(0, len(carriers[0]) // 2, 32):
+    for block in range(len(carriers[0]) // 2 // LEVEL_LINES):
+        start = block * LEVEL_LINES
         lines = spectrum[4 * start : 4 * (start + LEVEL_LINES)]
         white = carriers[0][2 * start : 2 * (start + LEVEL_LINES)]
         resonant = carriers[1][2 * start : 2 * (start + LEVEL_LINES)]
@@ -148,7 +169,7 @@ def select_bands(carriers: Matrix, level: int, bands: Matrix) -> None:
     """Each band's lines under a rounded window, so that its envelope needs no higher rate."""
     width = len(bands[0]) // 2
     for band in range(len(bands)):
-        lines = carriers[0][band * width :] if level > 0 else carriers[band]
+        lines = carriers[0 if level > 0 else band][band * width if level > 0 else 0 :]
         out = bands[band]
         steepness = 4.0 if level > 0 else 64.0
         for i in range(width):

@@ -1,7 +1,8 @@
 """What an analyst reads from envelope spectra, for an inner, an outer and a ball fault in turn.
 
-Each fault gets the same inputs, so that one formula can judge all three. A height is the natural
-logarithm of a line's amplitude over the floor around it. `turn` is the lines to one shaft order.
+Each fault gets the same inputs, so that one formula can judge all three. No input is negative, and
+more of a reading always speaks for the fault. A height is the natural logarithm of a line's
+amplitude over the floor around it; `turn` is the number of lines to one shaft order.
 """
 
 import math
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Matrix, kernel, portable
+from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.views.carrier_bands import (
     DIRECT,
     FIRST_BAND,
@@ -18,42 +19,53 @@ from mfcgpe_dist.views.carrier_bands import (
     WHITE,
     Segments,
     envelope_spectra,
-    level_of,
+    row_width,
+)
+from mfcgpe_dist.views.combs import (
+    HARMONICS,
+    SHAFT_HARMONICS,
+    SPEED_ERROR,
+    discount_shaft,
+    find_comb,
+    find_shaft,
+    height_at,
+    log_height,
+    over_floor,
 )
 
 FAULTS = ("inner", "outer", "ball")
-INNER, OUTER, BALL = 0, 1, 2
+INNER, BALL = 0, 2
 FEWEST_TURNS = 2.5
-HARMONICS = 5
-SHAFT_HARMONICS = 10
-SPEED_ERROR = 0.03  # how far from its stated place a line may lie, slip included
 USUAL_CAGE = 0.4  # order, where none is given
 
-# Read in the whitened signal, in the resonant one, and in the band where the fault shows best.
-_READINGS = {
-    "comb": "the weighted mean height of the first harmonics",
-    "line1": "the height of the fault's own line",
-    "line2": "of its second harmonic",
-    "line3": "of its third",
-    "upper": "the mean of the fourth's and fifth's",
-    "sidebands": "the mean height of the sidebands of the first two harmonics",
-    "rival": "the taller comb of the other two faults in the same band",
-    "shaft": "the mean height of the shaft's first harmonics",
-    "depth": "the logarithm of how deeply the first two harmonics modulate the band",
-    "offset": "how far the comb lies from its stated place, in per cent",
-    "apart": "how well it is resolved from the shaft's harmonics, from 0 to 1",
-    "cage": "the mean height of the cage's first harmonics",
-    "roughness": "the logarithm of the floor, which impacts raise",
-}
-COMB, LINE1, UPPER, SIDEBANDS, RIVAL, SHAFT = 0, 1, 4, 5, 6, 7
-DEPTH, OFFSET, APART, CAGE, ROUGHNESS = 8, 9, 10, 11, 12
-READINGS = len(_READINGS)
+# Each is read in the whitened signal, in the resonant one, and in the band where the comb is best.
+READING_NAMES = (
+    "comb",  # the height of the weighted mean of the first harmonics
+    "line1",  # the height of the fault's own line
+    "line2",  # of its second harmonic
+    "upper",  # the mean of the third's to the fifth's
+    "sidebands",  # the mean height of those of the first two harmonics
+    "depth",  # log(1 + 50 times the depth to which the harmonics modulate the band)
+    "overtones",  # the same without the first, which a sound bearing often shows
+    "lead",  # 1 where the comb equals the taller of the other two faults', and more above
+    "unshared",  # the comb, less the shaft's where the two are not resolved
+    "centred",  # 1 at the stated order, and 0 at the limit of the search
+    # A damaged ball skids and tumbles, and often leaves only these. For a race they are 0.
+    "hump",  # the height of all lines near the first two harmonics, which skidding spreads
+    "cage",  # the height of the first harmonics of the cage that carries the ball
+    "roughness",  # the logarithm of the floor over that of noise, which impacts raise
+)
+COMB, LINE1, LINE2, UPPER, SIDEBANDS, DEPTH, OVERTONES = 0, 1, 2, 3, 4, 5, 6
+LEAD, UNSHARED, CENTRED, HUMP, CAGE, ROUGHNESS = 7, 8, 9, 10, 11, 12
+READINGS = len(READING_NAMES)
 CONTEXT = 3 * READINGS
 INPUT_NAMES = (
-    *(f"{band}_{name}" for band in ("white", "resonant", "band") for name in _READINGS),
-    *("band_level", "turns", "segments", "is_inner", "is_ball"),
+    *(f"{band}_{name}" for band in ("white", "resonant", "band") for name in READING_NAMES),
+    *("band_width", "many_turns", "few_turns", "is_inner", "is_outer", "is_ball"),
 )
 INPUTS = len(INPUT_NAMES)
+# For each spectrum, `combs` holds each fault's score and spacing, and then the shaft's score.
+SHAFT_COMB = 2 * len(FAULTS)
 
 _BATCH_LINES = 1 << 12
 
@@ -71,11 +83,12 @@ def line_inputs(signals: Matrix, fs: float, kinematics: Matrix) -> np.ndarray:
 def read_spectra(
     spectra: np.ndarray, segments: Segments, fs: float, kinematics: Matrix
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's inputs, and for each of its spectra and faults the comb's score and place."""
+    """The inputs and the combs of each row of `envelope_spectra`."""
     inputs = np.empty((len(spectra), len(FAULTS), INPUTS))
-    combs = np.empty((len(spectra), SPECTRA, 2 * len(FAULTS)))
+    combs = np.zeros((len(spectra), SPECTRA, SHAFT_COMB + 1))
     roots = np.empty((SPECTRA + 1, spectra.shape[2]))
-    _read_rows(spectra, *segments, float(fs), np.array(kinematics, float), roots, combs, inputs)
+    for row, numbers in enumerate(np.array(kinematics, float)):
+        read_lines(spectra[row], *segments, float(fs), numbers, roots, combs[row], inputs[row])
     return inputs, combs
 
 
@@ -108,7 +121,7 @@ def lines_needed(size: int, fs: float, kinematics: Floats) -> int:
         if fault_order(kinematics, fault) > 0.0:
             highest = max(highest, HARMONICS * fault_order(kinematics, fault))
     turn = kinematics[0] / 30.0 / fs * size
-    return int(min(1.0 * size, (highest * (1.0 + SPEED_ERROR) + 3.0) * turn + 32.0))
+    return int(min(0.5 * size, (highest * (1.0 + SPEED_ERROR) + 3.0) * turn + 32.0))
 
 
 @portable
@@ -123,26 +136,26 @@ def read_lines(
     combs: Matrix,
     inputs: Matrix,
 ) -> None:
-    """Fill a row of `inputs` for each fault. `roots` is scratch, a row larger than `spectra`."""
+    """Fill `combs`, and a row of `inputs` for each fault. `roots` has a row more than `spectra`."""
     lines = lines_needed(size, fs, kinematics)
     turn = kinematics[0] / 30.0 / fs * size
     resolution = 2.0 * size / length
+    shaft = turn
     for row in range(SPECTRA):
-        held = min(lines, int(size / 2.0 ** (level_of(row) + 1)) if row > DIRECT else size)
-        over_floor(spectra[row][:held], turn, resolution, roots[SPECTRA], roots[row][:lines])
-    shaft = find_shaft(roots[DIRECT][:lines], roots[WHITE][:lines], turn, SPEED_ERROR)
-    for row in range(WHITE, SPECTRA):
-        combs[row][0] = 0.0
-        _discount_shaft(roots[row][:lines], shaft, resolution, roots[SPECTRA])
-        for fault in range(3):
-            _find_comb(
-                roots[row][:lines], fault_order(kinematics, fault) * turn, combs[row][2 * fault :]
-            )
-    cage = kinematics[4] if kinematics[4] > 0.0 else USUAL_CAGE
+        own = roots[row][: min(lines, row_width(row, size))]
+        over_floor(spectra[row], turn, resolution, roots[SPECTRA], own)
+        if row == WHITE:
+            shaft = find_shaft(roots[DIRECT][:lines], own, turn)
+        if row > DIRECT:
+            combs[row][SHAFT_COMB] = discount_shaft(own, shaft, resolution, roots[SPECTRA])
+            for fault in range(3):
+                find_comb(own, fault_order(kinematics, fault) * turn, combs[row][2 * fault :])
+    cage = shaft * (kinematics[4] if kinematics[4] > 0.0 else USUAL_CAGE)
+    noise = 1.0 + 4.0 / math.sqrt(1.0 * number)  # the power that a search finds by chance
     for fault in range(3):
         out = inputs[fault]
         stated = fault_order(kinematics, fault) * turn
-        if not 0.0 < stated < 0.5 * size:
+        if not 0.0 < stated < 0.25 * size:
             for column in range(INPUTS):
                 out[column] = math.nan
             continue
@@ -153,180 +166,92 @@ def read_lines(
         for view in range(3):
             row = WHITE if view == 0 else RESONANT if view == 1 else best
             readings = out[view * READINGS :]
-            held = min(lines, int(size / 2.0 ** (level_of(row) + 1)))
+            width = row_width(row, size)
+            own = roots[row][: min(lines, width)]
             at = combs[row][2 * fault + 1]
-            _read_comb(roots[row][:lines], at, cage * shaft if fault == BALL else shaft, readings)
-            _read_power(spectra[row][:held], at, shaft, readings)
-            readings[DEPTH] += 0.5 * (level_of(row) + 1) * math.log(2.0) - 0.5 * math.log(
-                length / 1e4
-            )
-            rival = max(combs[row][2 * ((fault + 1) % 3)], combs[row][2 * ((fault + 2) % 3)])
-            readings[COMB] = _height(combs[row][2 * fault])
-            readings[RIVAL] = _height(rival)
-            readings[OFFSET] = 100.0 * abs(at / stated - 1.0)
-            gap = abs(at - shaft * int(at / shaft + 0.5))
-            readings[APART] = min(1.0, 2.0 * gap / resolution)
-            readings[CAGE] = _cage_height(roots[row][:lines], cage * shaft)
-        out[CONTEXT] = level_of(best) / 4.0
-        out[CONTEXT + 1] = math.log(turn / resolution / 30.0)
-        out[CONTEXT + 2] = math.log(min(1.0 * number, 16.0))
-        out[CONTEXT + 3] = 1.0 if fault == INNER else 0.0
-        out[CONTEXT + 4] = 1.0 if fault == BALL else 0.0
+            _read_heights(own, at, stated, cage if fault == BALL else shaft, readings)
+            _read_depths(spectra[row], own, at, 1e4 * size / width / length, noise, readings)
+            _read_rivals(combs[row], fault, shaft, resolution, readings)
+            for column in range(HUMP, READINGS):
+                readings[column] = 0.0
+            if fault == BALL:
+                readings[HUMP] = _hump(own, stated)
+                readings[CAGE] = _cage_height(own, cage)
+                readings[ROUGHNESS] = _roughness(spectra[row][: min(len(own), int(8 * turn) + 8)])
+        span = math.log(number * turn / resolution / FEWEST_TURNS) / math.log(100.0)
+        out[CONTEXT] = 0.25 * log_height(math.sqrt(row_width(best, size) / stated))
+        out[CONTEXT + 1] = max(0.0, min(span, 1.0))
+        out[CONTEXT + 2] = 1.0 - out[CONTEXT + 1]
+        for kind in range(3):
+            out[CONTEXT + 3 + kind] = 1.0 if kind == fault else 0.0
 
 
 @portable
-def over_floor(power: Floats, turn: float, resolution: float, sums: Floats, roots: Floats) -> None:
-    """The root of each amplitude, over the mean root around it; 1 beyond the end of `power`.
-
-    Roots let neither one tall line lift the floor, nor one tall harmonic make a comb.
-    """
-    count = len(power)
-    for line in range(count):
-        roots[line] = math.sqrt(math.sqrt(power[line]))
-    total = 0.0
-    for line in range(count):
-        total += roots[line]
-        sums[line] = total
-    reach = int(max(1.5 * turn, 8.0 * resolution))
-    for line in range(count):
-        low = max(0, line - reach)
-        high = min(count - 1, line + reach)
-        roots[line] = roots[line] * (high - low) / (sums[high] - sums[low] + 1e-30)
-    for line in range(count, len(roots)):
-        roots[line] = 1.0
-
-
-@portable
-def root_at(roots: Floats, at: float) -> float:
-    """By a parabola through the three nearest lines."""
-    line = int(at + 0.5)
-    if not 1 <= line < len(roots) - 1:
-        return 1.0
-    slope = 0.5 * (roots[line + 1] - roots[line - 1])
-    bend = 0.5 * (roots[line + 1] + roots[line - 1]) - roots[line]
-    return roots[line] + (at - line) * (slope + (at - line) * bend)
-
-
-@portable
-def find_shaft(direct: Floats, white: Floats, turn: float, error: float) -> float:
-    """The spacing, within `error` of `turn`, at which the shaft's harmonics stand tallest."""
-    steps = int(4.0 * error * turn * SHAFT_HARMONICS) + 2
-    best = 0.0
-    shaft = turn
-    for step in range(-steps, steps + 1):
-        spacing = turn * (1.0 + error * step / steps)
-        total = 0.0
-        for harmonic in range(1, SHAFT_HARMONICS + 1):
-            at = harmonic * spacing
-            total += root_at(direct, at) + root_at(white, at) / harmonic
-        total *= 1.0 - 0.05 * abs(step) / steps
-        if total > best:
-            best = total
-            shaft = spacing
-    return shaft
-
-
-@portable
-def _discount_shaft(roots: Floats, shaft: float, resolution: float, heights: Floats) -> None:
-    """Lower each harmonic of the shaft by what the harmonics beside it lead one to expect."""
-    count = min(int(len(roots) / shaft), len(heights) - 3)
-    heights[0] = 1.0
-    for harmonic in range(1, count + 3):
-        heights[harmonic] = root_at(roots, harmonic * shaft)
-    reach = min(resolution, 0.25 * shaft)
-    for harmonic in range(2, count + 1):
-        below = max(heights[harmonic - 1], heights[harmonic - 2])
-        above = max(heights[harmonic + 1], heights[harmonic + 2])
-        excess = min(below, above) - 1.3
-        if excess > 0.0:
-            at = harmonic * shaft
-            for line in range(int(at - reach) + 1, min(len(roots), int(at + reach) + 1)):
-                near = 1.0 - ((line - at) / reach) * ((line - at) / reach)
-                roots[line] /= 1.0 + excess * near
-
-
-@portable
-def _find_comb(roots: Floats, stated: float, out: Floats) -> None:
-    """Fill `out` with the best weighted mean root of harmonics near `stated`, and their spacing."""
-    out[0] = 1.0
-    out[1] = stated
-    if not 0.0 < stated < len(roots):
-        return
-    out[0] = 0.0
-    steps = int(SPEED_ERROR * stated * (HARMONICS - 1)) + 1
-    for step in range(-steps, steps + 1):
-        error = step / steps
-        spacing = stated * (1.0 + SPEED_ERROR * error)
-        total = 0.0
-        for harmonic in range(1, HARMONICS + 1):
-            line = int(harmonic * spacing + 0.5)
-            total += (HARMONICS + 2 - harmonic) * (roots[line] if line < len(roots) else 1.0)
-        total *= (1.0 - 0.08 * error * error) / (HARMONICS * (HARMONICS + 3) // 2)
-        if total > out[0]:
-            out[0] = total
-            out[1] = spacing
-
-
-@portable
-def _height(root: float) -> float:
-    return 2.0 * math.log(max(root, 1.0))
-
-
-@portable
-def _read_comb(roots: Floats, at: float, modulation: float, out: Floats) -> None:
-    for harmonic in range(3):
-        out[LINE1 + harmonic] = _height(root_at(roots, (harmonic + 1) * at))
-    out[UPPER] = 0.5 * (_height(root_at(roots, 4.0 * at)) + _height(root_at(roots, 5.0 * at)))
+def _read_heights(roots: Floats, at: float, stated: float, carrier: float, out: Floats) -> None:
+    out[UPPER] = 0.0
     out[SIDEBANDS] = 0.0
+    for harmonic in range(3, HARMONICS + 1):
+        out[UPPER] += height_at(roots, harmonic * at) / (HARMONICS - 2)
     for harmonic in range(1, 3):
+        out[LINE1 + harmonic - 1] = height_at(roots, harmonic * at)
         for side in range(-2, 3):
             if side != 0:
-                out[SIDEBANDS] += _height(root_at(roots, harmonic * at + side * modulation)) / 8.0
+                out[SIDEBANDS] += height_at(roots, harmonic * at + side * carrier) / 8.0
+    offset = (at / stated - 1.0) / SPEED_ERROR
+    out[CENTRED] = max(0.0, 1.0 - offset * offset)
 
 
 @portable
-def _read_power(power: Floats, at: float, shaft: float, out: Floats) -> None:
-    """The readings that need the spectrum as it was, before the floor and the shaft came off."""
-    count = min(len(power), int(SHAFT_HARMONICS * shaft) + 8)
-    floor = 1e-6
-    for line in range(count):
-        floor += math.sqrt(math.sqrt(power[line])) / count
-    out[ROUGHNESS] = 2.0 * math.log(floor)
-    out[SHAFT] = 0.0
-    for harmonic in range(1, 5):
-        line = min(len(power) - 1, int(harmonic * shaft + 0.5))
-        out[SHAFT] += _height(math.sqrt(math.sqrt(power[line])) / floor) / 4.0
-    both = 1e-6
+def _read_depths(
+    power: Floats, roots: Floats, at: float, gain: float, noise: float, out: Floats
+) -> None:
+    total = 1.0
+    for harmonic in range(HARMONICS, 0, -1):
+        out[OVERTONES] = 0.5 * math.log(total)
+        line = int(harmonic * at + 0.5)
+        if line < len(roots):
+            over = roots[line] * roots[line] * roots[line] * roots[line]
+            total += gain * power[line] * (1.0 - noise / max(over, noise))
+    out[DEPTH] = 0.5 * math.log(total)
+
+
+@portable
+def _read_rivals(combs: Floats, fault: int, shaft: float, resolution: float, out: Floats) -> None:
+    out[COMB] = log_height(combs[2 * fault])
+    rival = log_height(max(combs[(2 * fault + 2) % 6], combs[(2 * fault + 4) % 6]))
+    out[LEAD] = max(0.0, 1.0 + out[COMB] - rival)
+    at = combs[2 * fault + 1]
+    gap = abs(at - shaft * int(at / shaft + 0.5)) / resolution
+    out[UNSHARED] = max(0.0, out[COMB] - log_height(combs[SHAFT_COMB]) / (1.0 + gap * gap))
+
+
+@portable
+def _hump(roots: Floats, stated: float) -> float:
+    total = 1.0
+    count = 1
     for harmonic in range(1, 3):
-        both += power[min(len(power) - 1, int(harmonic * at + 0.5))]
-    out[DEPTH] = 0.5 * math.log(both)
+        last = min(len(roots), int((harmonic + 0.05) * stated) + 2)
+        for line in range(int((harmonic - 0.05) * stated), last):
+            total += roots[line]
+            count += 1
+    return 2.0 * log_height(total / count)
 
 
 @portable
 def _cage_height(roots: Floats, stated: float) -> float:
-    best = 1.0
+    best = 0.0
     for step in range(-6, 7):
-        spacing = stated * (1.0 + SPEED_ERROR * step / 6.0)
         total = 0.0
         for harmonic in range(1, 5):
-            total += root_at(roots, harmonic * spacing) * (2.0 if harmonic < 3 else 1.0) / 6.0
+            at = harmonic * stated * (1.0 + SPEED_ERROR * step / 6.0)
+            total += height_at(roots, at) * (2.0 if harmonic < 3 else 1.0) / 6.0
         best = max(best, total)
-    return _height(best)
+    return best
 
 
-@kernel
-def _read_rows(
-    spectra: np.ndarray,
-    number: int,
-    length: int,
-    size: int,
-    fs: float,
-    kinematics: Matrix,
-    roots: Matrix,
-    combs: np.ndarray,
-    inputs: np.ndarray,
-) -> None:
-    for row in range(len(spectra)):
-        read_lines(
-            spectra[row], number, length, size, fs, kinematics[row], roots, combs[row], inputs[row]
-        )
+@portable
+def _roughness(power: Floats) -> float:
+    total = 0.0
+    for line in range(len(power)):
+        total += math.sqrt(math.sqrt(power[line]))
+    return log_height(total / len(power) / 0.72)  # what noise gives

@@ -1,11 +1,94 @@
-"""How likely a signal is to show an inner, an outer or a ball fault, on any machine."""
+"""How likely a signal is to show an inner, an outer or a ball fault, by the general model."""
 
+import hashlib
+import math
+import os
+from functools import cache
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
 import numpy as np
 
-from mfcgpe_dist.compiled import Matrix
-from mfcgpe_dist.views.fault_lines import COMB, CONTEXT, FAULTS, READINGS, line_inputs
+from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.gp.primitives import FEATURE
+from mfcgpe_dist.gp.running import run_tree
+from mfcgpe_dist.gp.trees import from_tokens, parse
+from mfcgpe_dist.views.fault_lines import (
+    COMB,
+    FAULTS,
+    INPUT_NAMES,
+    INPUTS,
+    READINGS,
+    line_inputs,
+)
 
 SIGN_NAMES = (*(f"{fault}_sign" for fault in FAULTS), *(f"{fault}_strength" for fault in FAULTS))
+SIGNS = len(SIGN_NAMES)
+SHIPPED_MODEL = Path(__file__).with_name("general_model.json")
+MODEL_VARIABLE = "MFCGPE_GENERAL_MODEL"
+
+Chance = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Term(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    weight: float
+    formula: str  # for people; only `nodes` is run
+    nodes: list[str | float]  # in prefix order: primitives, inputs and constants
+
+
+class GeneralModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A sign's log odds against no sign are `bias` plus the weighted terms, for each fault."""
+
+    bias: float
+    terms: Annotated[list[Term], msgspec.Meta(min_length=1)]
+    unseen: tuple[Chance, Chance, Chance]  # of each fault, where there is no sign
+    bred_on: dict[str, int]  # examples, by rig
+    credits: list[str]
+    evaluations: int
+
+    @property
+    def fingerprint(self) -> str:
+        content = msgspec.json.encode([self.bias, self.terms, self.unseen])
+        return hashlib.sha256(content).hexdigest()[:16]
+
+    def as_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+class Formulas(NamedTuple):
+    """A general model as `judge_lines` reads it."""
+
+    codes: Ints  # the terms, one after another
+    weights: Floats  # the terms', and then the bias
+
+    @classmethod
+    def of(cls, model: GeneralModel) -> "Formulas":
+        codes = []
+        for term in model.terms:
+            tokens = (INPUT_NAMES.index(n) if n in INPUT_NAMES else n for n in term.nodes)
+            codes += (own := from_tokens(tokens, INPUTS))
+            if parse(own).output != FEATURE:
+                raise ValueError("a term is not a single formula")
+        weights = [*(term.weight for term in model.terms), model.bias]
+        return cls(np.array(codes, np.int16), np.array(weights))
+
+
+def general_model() -> tuple[GeneralModel, Formulas]:
+    """The one in the file that `MODEL_VARIABLE` names, or else the one that is shipped."""
+    return _read_model(Path(os.environ.get(MODEL_VARIABLE) or SHIPPED_MODEL))
+
+
+@cache
+def _read_model(path: Path) -> tuple[GeneralModel, Formulas]:
+    try:
+        model = msgspec.json.decode(path.read_bytes(), type=GeneralModel)
+        return model, Formulas.of(model)
+    except (OSError, ValueError, msgspec.MsgspecError) as error:
+        raise InputError(
+            f"{path}: is no general model ({error}). Correct or unset {MODEL_VARIABLE}."
+        ) from error
 
 
 def fault_signs(signals: Matrix, fs: float, kinematics: Matrix) -> Matrix:
@@ -14,6 +97,37 @@ def fault_signs(signals: Matrix, fs: float, kinematics: Matrix) -> Matrix:
     The chances sum to at most 1; the rest is "no sign". A fault's two columns are NaN where the
     speed or its order is NaN, or where the signal holds too few turns.
     """
-    strengths = line_inputs(signals, fs, kinematics)[:, :, COMB:CONTEXT:READINGS].mean(axis=2)
-    odds = np.exp(7.0 * (strengths - 1.5))
-    return np.hstack([odds / (1 + np.nansum(odds, axis=1, keepdims=True)), strengths])
+    return signs_from(line_inputs(signals, fs, kinematics), general_model()[1])
+
+
+def signs_from(inputs: np.ndarray, formulas: Formulas) -> Matrix:
+    signs = np.empty((len(inputs), SIGNS))
+    work = np.empty((INPUTS + len(formulas.codes), len(FAULTS)))
+    stack = np.empty(len(formulas.codes), np.int64)
+    for own, out in zip(inputs, signs, strict=True):
+        judge_lines(own, *formulas, work, stack, out)
+    return signs
+
+
+@portable
+def judge_lines(
+    inputs: Matrix, codes: Ints, weights: Floats, work: Matrix, stack: Ints, signs: Floats
+) -> None:
+    """Fill `signs` from the inputs of `read_lines`. `work` and `stack` are as for `run_tree`."""
+    for column in range(INPUTS):
+        for fault in range(3):
+            work[column][fault] = inputs[fault][column]
+    terms = run_tree(codes, work, INPUTS, stack)
+    total = 1.0
+    for fault in range(3):
+        own = inputs[fault]
+        signs[3 + fault] = (own[COMB] + own[READINGS + COMB] + own[2 * READINGS + COMB]) / 3.0
+        signs[fault] = math.nan
+        if not math.isnan(own[COMB]):
+            odds = weights[terms]
+            for term in range(terms):
+                odds += weights[term] * work[stack[terms - 1 - term]][fault]
+            signs[fault] = math.exp(min(odds, 200.0))
+            total += signs[fault]
+    for fault in range(3):
+        signs[fault] /= total

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mfcgpe_dist.data.folds import stratified_folds
 
 from benchmarks import plain_deap
+from mfcgpe_dist.data.folds import stratified_folds
 from mfcgpe_dist.fitness.cache import ScoreCache
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.paper import PaperFitness

@@ -3,8 +3,8 @@
 import hashlib
 
 import numpy as np
-from mfcgpe_dist.data.folds import stratified_folds
 
+from mfcgpe_dist.data.folds import stratified_folds
 from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.gp.grammar import Grammar

@@ -1,0 +1,55 @@
+"""mfcgpe breed"""
+
+import argparse
+from pathlib import Path
+
+import msgspec
+
+from mfcgpe_dist.cli import training_options as options
+from mfcgpe_dist.cli.destinations import check_outputs
+from mfcgpe_dist.cli.options import add_reading_options, positive_integer, read_options
+from mfcgpe_dist.cli.output import print_json, print_table, say
+from mfcgpe_dist.distributed.context import ray_context
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.files import Kind, write_atomically
+from mfcgpe_dist.general.breeding import SETTINGS, breed
+from mfcgpe_dist.general.corpus import MACHINES, build_corpus
+from mfcgpe_dist.recordings.sources import find_sources
+from mfcgpe_dist.views.fault_signs import MODEL_VARIABLE
+
+_SETTINGS = ("seed", "islands", "population", "generations")
+GENERAL_MODEL = Kind("a general model", rb'\A\{\s*"bias":')
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="MANIFEST", help="of labelled recordings, a folder a rig")
+    add("--out", type=Path, required=True, metavar="FILE.json", help=f"for {MODEL_VARIABLE}")
+    add("--leave-out", action="append", default=[], metavar="RIG", help="a folder's name")
+    add("--credit", action="append", default=[], metavar="TEXT", help="who made the recordings")
+    add("--machines", type=positive_integer, default=MACHINES, metavar="N", help="to simulate")
+    for name in _SETTINGS:
+        add(f"--{name}", type=int, default=getattr(SETTINGS, name), metavar="N")
+    add_reading_options(parser)
+    options.add_execution_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    changes = {name: getattr(args, name) for name in _SETTINGS}
+    try:
+        settings = msgspec.convert(msgspec.to_builtins(SETTINGS) | changes, type(SETTINGS))
+    except msgspec.ValidationError as error:
+        raise InputError(f"Bad search setting: {str(error).replace('$.', '')}.") from error
+    sources, execution = find_sources(args.data, read_options(args)), options.execution(args)
+    check_outputs([(args.out, GENERAL_MODEL)], [args.data])
+    with ray_context():
+        corpus = build_corpus(sources, args.machines, execution, args.leave_out)
+        model = breed(corpus, settings, execution, args.credit)
+    write_atomically(args.out, model.as_json())
+    if args.json:
+        print_json({"fingerprint": model.fingerprint, **msgspec.to_builtins(model)})
+    else:
+        rows = [(term.weight, term.formula) for term in model.terms]
+        print_table(["weight", "formula"], [*rows, (model.bias, "1")], right=(0,))
+        say(f"\nWrote {args.out}, with the fingerprint {model.fingerprint}.")
+    return 0
