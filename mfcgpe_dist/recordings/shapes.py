@@ -9,6 +9,7 @@ import numpy as np
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.channels import HEAD, Channel, words_of
+from mfcgpe_dist.recordings.labels import label_key
 
 ROWS = "rows"
 FEWEST_IN_ROW = 32
@@ -75,16 +76,17 @@ def may_name_signals(title: str | None, cells: Sequence[str], *, numbers: bool) 
     if numbers:
         whole = all(re.fullmatch(r"\d+(\.0)?", name) for name in names)
         return whole and is_naming(title) and len(names) <= 16
-    return all(cells)
+    return cells.count("") < len(cells) / 10
 
 
 def split_by_name(channels: Sequence[Channel], names: Sequence[str]) -> list[Channel]:
     """A long table's signals: each of `channels` once for each name, which every row has."""
     codes: dict[str, int] = {}
-    owners = np.fromiter((codes.setdefault(name, len(codes)) for name in names), np.int32)
-    counts = np.bincount(owners)
-    # The few are repeated headers, or lines that are cut short.
-    kept = {name: code for name, code in codes.items() if counts[code] >= _FEWEST_OF_A_NAME}
+    code_of = cache(lambda name: codes.setdefault(label_key(name), len(codes)))
+    owners = np.fromiter(map(code_of, names), np.int32)
+    common = np.bincount(owners) >= _FEWEST_OF_A_NAME
+    firsts = np.unique(owners, return_index=True)[1]
+    kept = {names[row]: code for code, row in enumerate(firsts) if common[code]}
     if len(kept) > _MOST_SENSORS:
         raise InputError(
             f"holds several signals one after another ({len(kept):,} names in a column). "
@@ -93,6 +95,13 @@ def split_by_name(channels: Sequence[Channel], names: Sequence[str]) -> list[Cha
     columns = {channel: cache(channel.read) for channel in channels}
     if len(kept) < 2 or _is_one_recording(columns, owners):
         return list(channels)
+    # A repeated header or a last line that is cut short costs no sample.
+    for row in np.flatnonzero(~common[owners[:-1]]):
+        if all(np.isfinite(read()[row : row + 1]).any() for read in columns.values()):
+            raise InputError(
+                f"has a stray name, '{names[row][:40]}', at {channels[0].locate(int(row))}. "
+                "Correct it, or remove that row."
+            )
     rows = {name: np.flatnonzero(owners == code) for name, code in kept.items()}
     parts = {
         channel: {name: _part(channel, read, name, own) for name, own in rows.items()}

@@ -90,6 +90,12 @@ def test_a_long_table(timed, names, order, form, tmp_path, read, refusal):
     same(read(path, fs=FS, channel=str(names[1])), Y)
 
 
+def test_a_misspelt_name_loses_no_sample(save, read, refusal):
+    text = "value,axis\n" + lines("{},radial", X) + "value,axis\n" + lines("{},axial", Y)
+    same(read(save(text.replace("radial", "RADIAL", 1)), fs=FS, channel="all"), X, Y)
+    assert "'radial.', at line 2" in refusal(save(text.replace("radial", "radial.", 1)), fs=FS)
+
+
 def test_a_note_that_changes_does_not_split_a_recording(save, read):
     states = np.where(TIME < 0.6, "idle", "run")
     same(read(save("t,a,state\n" + lines("{},{},{}", TIME, X, states))), X)

@@ -135,6 +135,8 @@ def test_two_columns_of_counts_are_not_decimals(header, signal, save, read):
     counts = (signal * 400 + 2048).astype(int)
     path = save(header + rows(counts, "{i},{x}"))
     np.testing.assert_array_equal(read(path, fs=FS).signal, counts)
+    path = save(header + rows(counts - 2_048, "{x},{i}").replace("-", "−"))
+    np.testing.assert_array_equal(read(path, fs=FS).signal, counts - 2_048)
 
 
 def test_decimal_commas_after_a_megabyte_of_zeros(signal, save, read):

@@ -152,11 +152,11 @@ def _score(dialect: Dialect, lines: Sequence[str]) -> float:
 
 def resolve_commas(dialect: Dialect, lines: Sequence[str], header: str | None) -> Dialect:
     """Tell one column of "12,345" from two columns of whole numbers."""
-    pairs = [re.fullmatch(r"\s*([-+]?\d+),(\d+)\s*", line) for line in lines if "," in line]
-    if not pairs or not all(pairs):
-        return dialect
+    pairs = [re.fullmatch(r"\s*([^\s,;|]*),(\d+)\s*", line) for line in lines if "," in line]
     found = [pair.groups() for pair in pairs if pair]
-    if any(whole == "-0" or re.match(r"0\d", fraction) for whole, fraction in found):
+    if len(found) <= 0.9 * len(pairs) or any('"' in whole or "." in whole for whole, _ in found):
+        return dialect
+    if any(whole in ("-0", "−0") or re.match(r"0\d", fraction) for whole, fraction in found):
         return dialect
     if 2 * len(pairs) < len(lines) or header is not None and "," not in header:
         return dialect

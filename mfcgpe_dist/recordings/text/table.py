@@ -89,9 +89,7 @@ class _Table:
     def _naming_columns(self, titles: list[str | None], sample: list[str]) -> list[int]:
         """Those that say which signal a row belongs to, as in a long table."""
         rows = [row for line in sample if len(row := self.dialect.split(line)) >= len(titles) > 1]
-        rows = [
-            row for row in rows if self.dialect.kind(row[max(self.layout.columns)]) is Kind.NUMBER
-        ]
+        rows = [row for row in rows if Kind.NUMBER in map(self.dialect.kind, row)]
         return [
             at
             for at, (title, cells) in enumerate(zip(titles, zip(*rows, strict=False), strict=False))
