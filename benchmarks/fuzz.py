@@ -1,6 +1,6 @@
 """Feed damaged files to the readers, and report anything but a result or a clean refusal.
 
-python benchmarks/fuzz.py [text manifest binary model checkpoint] [--seconds 120] [--seed 0]
+python benchmarks/fuzz.py [text logger manifest binary model checkpoint] [--seconds 120] [--seed 0]
 
 The first file that shows each fault is kept, and the exit status is then 1.
 """
@@ -128,7 +128,11 @@ def reading(path: Path, seeds: list[bytes], keep_length: bool = False) -> Case:
         path.write_bytes(
             damaged(rng.choice(seeds), rng, keep_length=keep_length and rng.random() < 0.8)
         )
-        options = ReadOptions(rng.choice([None, FS, FS]), rng.choice([None, None, "a", "2"]))
+        options = ReadOptions(
+            rng.choice([None, FS, FS]),
+            rng.choice([None, None, "a", "2", "all", "all", "a,b", "rows"]),
+            rpm_from=rng.choice([None] * 6 + ["speed", "2"]),
+        )
         return path, partial(read_all, path, options)
 
     return case
@@ -156,6 +160,35 @@ def text(folder: Path) -> Case:
     return reading(folder / "text.csv", [*(t.encode() for t in texts), texts[1].encode("utf-16")])
 
 
+def logger(folder: Path) -> Case:
+    signal = simulate("inner", seconds=0.1, fs=FS).round(3)
+    layouts = [
+        ("Speed: 1480 rpm\n", "12:00:00.{ms:03} -> a:{x} b:{x}\n"),
+        ("", "12:00:00.{ms:03} -> {i},{x}\n"),
+        ("time,axis,value\n", "{t:.7f},a,{x}\n{t:.7f},b,{x}\n"),
+        ("time (s),a,speed\n", "{t:.2e},{x},1480\n"),
+        ("time (s),a,b\n", "{batch:.6f},{x},{tacho}\n"),
+        ("", '{{"t": {t:.7f}, "a": {x}, "b": [{x}, 1]}}\n'),
+    ]
+    samples = [
+        {"x": x, "i": i, "t": i / FS, "ms": i * 1_000 // FS, "batch": i // 16 * 16 / FS}
+        | {"tacho": int(i % 50 < 5)}
+        for i, x in enumerate(signal[:400])
+    ]
+    texts = [top + "".join(map(row.format_map, samples)) for top, row in layouts]
+    windows = signal.reshape(-1, 32).tolist()
+    rows = [",".join(map(str, window)) for window in windows]
+    names = ",".join(f"v{n}" for n in range(32))
+    texts += [
+        "\n".join(rows),
+        f"speed,{names}\n1480,{rows[0]}\n",
+        f'time,speed,a\n2024-03-01 12:00,1480,"{rows[0]}"\n',
+        json.dumps({"fs": FS, "speed": 1480, "names": ["a", "b"], "v": [w[:2] for w in windows]}),
+        "\n".join(json.dumps({"at": "2024-03-01 12:00", "a": window}) for window in windows),
+    ]
+    return reading(folder / "log.txt", [text.encode() for text in texts])
+
+
 def manifest(folder: Path) -> Case:
     clean = write_simulated(folder, seconds=0.1).read_bytes()
     saved = (
@@ -163,7 +196,8 @@ def manifest(folder: Path) -> Case:
         "0,01;0,09\n"
         "inner\\*.npy; innen ;12;1797;;\n"
     )
-    case = reading(folder / "list.csv", [clean, saved.encode(), saved.encode("utf-16")])
+    timed = b"path,fs,machine,time\nball,12000,P1,14/03/2024 9:14 PM\ninner,12000,p1,45720.4\n"
+    case = reading(folder / "list.csv", [clean, timed, saved.encode(), saved.encode("utf-16")])
 
     def within_folder(rng: random.Random) -> tuple[Path, Callable[[], object]]:
         """Skip a manifest that could send a search through folders outside this one."""
@@ -261,7 +295,9 @@ def fuzz(case: Case, seconds: float, rng: random.Random) -> tuple[Counter[str], 
 
 
 def main() -> int:
-    targets = {target.__name__: target for target in (text, manifest, binary, model, checkpoint)}
+    targets = {
+        target.__name__: target for target in (text, logger, manifest, binary, model, checkpoint)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=list(targets))
     parser.add_argument("--seconds", type=float, default=120)

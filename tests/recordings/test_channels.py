@@ -59,6 +59,12 @@ def test_dead_and_missing_channels_are_listed(table, read, refusal):
     assert "no usable channel" in refusal(path, channel="x,z")
 
 
+def test_a_channel_that_stops_early_does_not_shorten_the_others(table, read):
+    recording = read(table({"t": TIME, "x": X, "y": [*Y[:99], *[""] * 501]}), channel="all")
+    holds(recording, x=X)
+    assert "after 99 of the 600" in recording.dead["y"]
+
+
 @pytest.mark.parametrize(
     ("columns", "asked", "remembered", "wanted"),
     [

@@ -23,7 +23,8 @@ _DURATION = re.compile(r"(-?\d+(?:\.\d*)?(?:e-?\d{1,2})?) ?(?:s|secs?)")  # as M
 _DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}")
 _MISSING = re.compile(
     r"[-+]?(nan|inf(inity)?|∞|1[.,]#\w+)|n/?a|null|none|missing|err(or)?|ov(er)?(l|load|flow|range)?"
-    r"|#n/?[av]|#[\w/]+[!?]|#{3,12}|\?",
+    r"|#n/?[av]|#[\w/]+[!?]|#{3,12}|\?"
+    r"|\(\d[\d.,]{0,20}\)|\d[\d.,]{0,20}-",  # an accountant's negatives
     re.IGNORECASE,
 )
 _GROUP_MARKS = "'’ \xa0\u202f"

@@ -116,6 +116,7 @@ def _spread(filled: list[tuple[int, str]], long: list[tuple[int, str]]) -> _Shap
     if len(filled) <= MOST_ROWS or sum(dialect.kind(c) is Kind.WORD for c in top) > len(top) / 2:
         return None
     columns = [np.array(list(map(dialect.number, c))) for c in zip(top, *rows, strict=False)]
+    columns = [np.clip(column, -1e300, 1e300) for column in columns]
     decimals = bool(np.any(columns[len(columns) // 2] % 1 > 0))
     sampled = np.flatnonzero([_holds_samples(column, decimals) for column in columns])
     if len(sampled) < FEWEST_IN_ROW:

@@ -24,6 +24,7 @@ from mfcgpe_dist.recordings.text.layout import Layout, find_layout, spread
 from mfcgpe_dist.threads import in_threads
 
 Text = Callable[[], Iterable[str]]
+_Part = tuple[np.ndarray, int]  # a column's values in a block, and how many rows until they run out
 
 # Above this many rows, a clock and a signal are not held in memory together.
 _ROWS_TOGETHER = 40_000_000
@@ -136,19 +137,23 @@ class _Table:
     def _parse_all(self, column: int) -> None:
         # Unlike a list of blocks that is joined at the end, an `array` grows without a copy.
         stores = {at: array("d") for at in {column} | self.expected}
-        filled, lines = 0, 0
+        filled, lines = dict.fromkeys(stores, 0), 0
         jobs = (((block, sorted(stores)), len(block)) for block in self._blocks())
-        for values, last, line_count in in_threads(lambda job: self._parse(*job), jobs):
-            filled = len(stores[column]) + last if last else filled
+        for parts, line_count in in_threads(lambda job: self._parse(*job), jobs):
             lines += line_count
             for at, store in stores.items():
-                store.frombytes(values[at].view(np.uint8).data)
+                values, last = parts[at]
+                filled[at] = len(store) + last if last else filled[at]
+                store.frombytes(values.view(np.uint8).data)
             limits.check(len(stores[column]), limits.SAMPLES, "samples")
             if len(stores[column]) > _ROWS_TOGETHER:
                 stores = {column: stores[column]}
-        self.parsed = {at: np.frombuffer(store)[:filled] for at, store in stores.items()}
+        # Signals may differ in length, but none goes past its clock, nor the clock past them all.
+        end = max((filled[at] for at in stores if at in self.expected), default=filled[column])
+        end = end if column in self.expected else min(end, filled[column])
+        self.parsed = {at: np.frombuffer(s)[: min(end, filled[at])] for at, s in stores.items()}
         if column in self.expected or len(stores) > 1:
-            self._remark(lines - len(stores[column]), len(stores[column]) - filled)
+            self._remark(lines - len(stores[column]), len(stores[column]) - end)
 
     def _remark(self, empty: int, unfilled: int) -> None:
         if empty:
@@ -156,17 +161,16 @@ class _Table:
         if unfilled:
             self.remarks.append(f"rows at the end with no value for this channel: {unfilled:,}")
 
-    def _parse(self, block: str, columns: list[int]) -> tuple[dict[int, np.ndarray], int, int]:
-        """The columns' values, how many rows until they run out, and the number of lines."""
+    def _parse(self, block: str, columns: list[int]) -> tuple[dict[int, _Part], int]:
+        """Each column's part of a block, and the number of lines."""
         content = block.encode(errors="replace")
         lines = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
-        quick = self._parse_quickly(block, content, lines, columns)
-        values, last = quick or self._parse_slowly(block, columns)
-        return dict(zip(columns, values, strict=True)), last, lines
+        parts = self._parse_quickly(block, content, lines, columns)
+        return dict(zip(columns, parts or self._parse_slowly(block, columns), strict=True)), lines
 
     def _parse_quickly(
         self, block: str, content: bytes, lines: int, columns: list[int]
-    ) -> tuple[list[np.ndarray], int] | None:
+    ) -> list[_Part] | None:
         """Arrow's parser, for blocks in which every row is regular."""
         delimiter = self.dialect.delimiter
         if delimiter == ALIGNED:
@@ -201,7 +205,7 @@ class _Table:
         swallowed = quoted and len(table) != lines
         if swallowed or any(part.null_count or part.num_chunks != 1 for part in parts):
             return None
-        return [_to_numpy(part.chunk(0)) for part in parts], len(table)
+        return [(_to_numpy(part.chunk(0)), len(table)) for part in parts]
 
     def _arrow_type(self, column: int, example: str) -> pa.DataType:
         if self.layout.columns[column] is Kind.NUMBER:
@@ -210,14 +214,17 @@ class _Table:
             return pa.time64("ns")
         return pa.timestamp("ns", "UTC" if example.endswith(("Z", "+00:00")) else None)
 
-    def _parse_slowly(self, block: str, columns: list[int]) -> tuple[list[np.ndarray], int]:
+    def _parse_slowly(self, block: str, columns: list[int]) -> list[_Part]:
         """A row at a time, with NaN for what is unreadable."""
         lines = (line for line in block.split("\n") if not self.dialect.is_empty(line))
         rows = [self.dialect.split(line) for line in lines]
-        last = len(rows)
-        while last and not all(at < len(rows[last - 1]) and rows[last - 1][at] for at in columns):
-            last -= 1
-        return [self._values(rows, at) for at in columns], last
+        parts = []
+        for at in columns:
+            last = len(rows)
+            while last and not any(rows[last - 1][at : at + 1]):
+                last -= 1
+            parts.append((self._values(rows, at), last))
+        return parts
 
     def _values(self, rows: list[list[str]], column: int) -> np.ndarray:
         parse = time_of_day if self.layout.columns[column] is Kind.STAMP else self.dialect.number
