@@ -11,6 +11,7 @@ _HOMES = {
     "ViewFeatures": "estimators.features",
     "View": "views.view",
     "Feature": "views.view",
+    "diagnose": "estimators.diagnosis",
     "load_model": "estimators.loading",
     "fault_orders": "views.kinematics",
     "InputError": "errors",

@@ -8,7 +8,8 @@ from typing import Any
 
 from mfcgpe_dist.cli.options import add_reading_options, read_options
 from mfcgpe_dist.cli.output import complain, note, percent, print_json, print_table, say
-from mfcgpe_dist.cli.predict import diagnoses_document, trust
+from mfcgpe_dist.cli.predict import diagnoses_document
+from mfcgpe_dist.cli.verdicts import trust
 from mfcgpe_dist.explanation.formulas import explain_views, glossary
 from mfcgpe_dist.explanation.neighbours import nearest_training_windows
 from mfcgpe_dist.model.file import read_model

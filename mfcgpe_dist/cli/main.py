@@ -18,6 +18,7 @@ from mfcgpe_dist.errors import ClusterError, InputError
 _TIDYING_SECONDS = 10
 COMMANDS = {
     "demo": "run the whole job on a simulated rig",
+    "diagnose": "give a verdict on each recording, with no training",
     "inspect": "list recordings, how they were read, and their problems",
     "fit": "evolve a model from labelled recordings, and save it",
     "predict": "give a verdict on each recording",

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     model, options = read_model(args.model), read_options(args)
     check_outputs([(args.out, PAGE)])
-    subject, found = f"Model {args.model.name}", Diagnoses([], [], [])
+    subject, found = f"Model {args.model.name}", Diagnoses([], [])
     if args.data:
         subject += f", on {args.data.resolve().name}"
         with progress("Diagnosing") as tick:

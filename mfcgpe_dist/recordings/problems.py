@@ -47,7 +47,7 @@ def notes(recording: Recording) -> list[str]:
         title = recording.titles.get(name)
         own = (
             recording.repairs.get(name),
-            _low_level(signal, recording.units.get(name)) or _clipping(signal),
+            low_level(signal, recording.units.get(name)) or _clipping(signal),
             _flat_stretch(signal, recording),
         )
         found += [f"{note} (channel {title})" if title else note for note in own if note]
@@ -75,7 +75,7 @@ def _blocks(signal: np.ndarray) -> Iterator[np.ndarray]:
         yield np.ascontiguousarray(signal[at : at + _BLOCK], np.float64)
 
 
-def _clipping(signal: np.ndarray) -> str | None:
+def clipped_share(signal: np.ndarray) -> float:
     """Samples pile up at an extreme: more of them lie on it than just inside it."""
     low, high = signal.min(), signal.max()
     near = (high - low) / 50
@@ -86,7 +86,11 @@ def _clipping(signal: np.ndarray) -> str | None:
     ):
         if on >= 5 and 2 * on > close:
             clipped += int(on)
-    if (share := clipped / len(signal)) < _CLIPPED_SHARE:
+    return clipped / len(signal)
+
+
+def _clipping(signal: np.ndarray) -> str | None:
+    if (share := clipped_share(signal)) < _CLIPPED_SHARE:
         return None
     return f"clipping: {share:.1%} of the samples lie on the extremes; use a wider input range"
 
@@ -111,7 +115,7 @@ def _flat_stretch(signal: np.ndarray, recording: Recording) -> str | None:
     return f"flat stretch: {stop - start:,} equal samples from {begins:.4g} s"
 
 
-def _low_level(signal: np.ndarray, unit: str | None) -> str | None:
+def low_level(signal: np.ndarray, unit: str | None) -> str | None:
     spread = signal[:: max(1, len(signal) // 4096) | 1]
     if len(signal) >= 1024 and len(np.unique(spread)) <= _FEW_LEVELS:
         levels = np.unique(np.concatenate([np.unique(block) for block in _blocks(signal)]))

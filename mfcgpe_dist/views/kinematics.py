@@ -9,6 +9,7 @@ from mfcgpe_dist.errors import InputError
 
 ORDERS = ("bpfi", "bpfo", "bsf", "ftf")
 KINEMATICS = ("rpm", *ORDERS)
+_GAPS, _USUAL_GAP = (0.5, 1.55), 0.92
 
 
 def fault_orders(
@@ -69,3 +70,13 @@ def with_default_orders(table: np.ndarray, orders: dict[str, float | None]) -> n
     """A window that gives no fault order at all is taken to be of the bearing with `orders`."""
     table[np.isnan(table[:, 1:]).all(axis=1), 1:] = kinematics_table(1, **orders)[0, 1:]
     return table
+
+
+def likely_orders(balls: int, family: float | None) -> tuple[dict[str, float], bool]:
+    """The orders from the number of balls alone, and whether the order `family` fixed them.
+
+    The races' orders lie to either side of half that number, by much the same in any bearing.
+    """
+    gap = abs(family - balls / 2) if family else math.nan
+    fitted = _GAPS[0] <= gap <= min(_GAPS[1], balls / 5)
+    return fault_orders(balls, 2 * (gap if fitted else _USUAL_GAP), balls), fitted

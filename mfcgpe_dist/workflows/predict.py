@@ -12,10 +12,11 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.model.ensemble import Ensemble, Judgement
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.verdict import Verdict, verdict_on
-from mfcgpe_dist.recordings.each_file import Tick, each_file
+from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Recording, Source
 from mfcgpe_dist.workflows.advice import advice_for_predicting
+from mfcgpe_dist.workflows.outcomes import Outcomes, judge_each
 
 # Makes more of a recording's feature table and its judgement, before they are let go.
 Detail = Callable[[Matrix, Judgement], Any]
@@ -31,17 +32,7 @@ class Diagnosis:
     detail: Any = None
 
 
-@dataclass(frozen=True)
-class Failure:
-    source: Source
-    reason: str
-
-
-@dataclass(frozen=True)
-class Diagnoses:
-    recordings: list[Diagnosis]
-    failed: list[Failure]
-    notes: list[str]
+Diagnoses = Outcomes[Diagnosis]
 
 
 def frame_of(model: Model) -> WindowSettings:
@@ -87,15 +78,8 @@ def predict(
     model: Model, sources: list[Source], tick: Tick | None = None, detail: Detail | None = None
 ) -> Diagnoses:
     """Goes on past a recording that cannot be used."""
-    predictor, found = Predictor(model), Diagnoses([], [], [])
-    paths = [source.path for source in sources]
-    results = each_file(lambda s: predictor.judge(predictor.read(s), detail), sources, paths, tick)
-    for source, result in zip(sources, results, strict=True):
-        if isinstance(result, InputError):
-            found.failed.append(Failure(source, str(result)))
-        else:
-            found.recordings.append(result)
-            found.notes.extend(result.notes)
+    predictor = Predictor(model)
+    found = judge_each(lambda s: predictor.judge(predictor.read(s), detail), sources, tick)
     if any("rpm" in view.needs for view in predictor.layout.measured):
         known = [(each.rpm, each.source.options) for each in found.recordings]
         silent = any(view.label is None for each in found.recordings for view in each.verdict.views)

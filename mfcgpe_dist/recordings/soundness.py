@@ -1,0 +1,45 @@
+"""What makes a readable recording a poor witness: a stopped machine, clipping, flat stretches."""
+
+import numpy as np
+
+from mfcgpe_dist.recordings.problems import clipped_share, low_level
+from mfcgpe_dist.recordings.recording import Recording
+
+_FLAT_SAMPLES = 128
+_MOSTLY_FLAT = 0.5
+_BADLY_CLIPPED = 0.005
+
+
+def why_stopped(recording: Recording) -> str | None:
+    """A speed of 0, or a level in every channel that a running machine seldom has."""
+    if recording.rpm == 0:
+        return "its speed is 0"
+    levels = [low_level(s, recording.units.get(name)) for name, s in recording.signals.items()]
+    return levels[0] if all(levels) else None
+
+
+def signal_doubt(recording: Recording) -> str | None:
+    """Why no verdict on this recording should be relied on, whatever it is."""
+    for name, signal in recording.signals.items():
+        where = f" of channel {name}" * (len(recording.signals) > 1)
+        if (flat := flat_blocks(signal).sum() * _FLAT_SAMPLES / len(signal)) >= _MOSTLY_FLAT:
+            return f"mostly flat: {flat:.0%}{where or ' of it'} is constant; check the sensor"
+        if (clipped := clipped_share(signal)) >= _BADLY_CLIPPED:
+            return f"clipping: {clipped:.1%} of the samples{where} lie on the extremes"
+    return None
+
+
+def flat_blocks(signal: np.ndarray) -> np.ndarray:
+    blocks = signal[: len(signal) // _FLAT_SAMPLES * _FLAT_SAMPLES].reshape(-1, _FLAT_SAMPLES)
+    flat = blocks[:, 0] == blocks[:, -1]
+    flat[flat] = np.ptp(blocks[flat], axis=1) == 0
+    return flat
+
+
+def without_flat_stretches(signals: list[np.ndarray]) -> list[np.ndarray]:
+    """Less the blocks that are flat in every channel, where any others remain."""
+    flat = np.all([flat_blocks(signal) for signal in signals], axis=0)
+    if flat.all() or not flat.any():
+        return signals
+    kept = np.repeat(~flat, _FLAT_SAMPLES)
+    return [signal[: len(kept)][kept] for signal in signals]

@@ -1,0 +1,125 @@
+"""Families of harmonics at any spacing: the shaft's at any speed, and those that are not its."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Matrix
+from mfcgpe_dist.views.carrier_bands import DIRECT, WHITE, Segments, envelope_spectra, row_width
+from mfcgpe_dist.views.combs import HARMONICS, SPEED_ERROR, discount_shaft, over_floor
+from mfcgpe_dist.views.fault_signs import fault_signs
+
+FAMILY_ORDERS = (1.8, 20.0)  # between which a bearing's faults lie
+_MAINS = np.array([50.0, 60.0])  # Hz
+_TURNS = 200
+_PIECES = 16
+_PLACES = 10  # a family that may lie anywhere needs so many times the odds
+_MOTOR_SLIP = 0.03
+_WEIGHTS = np.arange(HARMONICS + 1, 1, -1) / (HARMONICS * (HARMONICS + 3) / 2)  # as in `find_comb`
+
+
+class Family(NamedTuple):
+    order: float
+    height: float  # of its comb, as a logarithm
+
+
+class Survey:
+    """The spectra of a recording's loudest stretch. Orders are multiples of the stated `rpm`."""
+
+    def __init__(self, signals: list[Floats], fs: float, rpm: float, levels: int = 1) -> None:
+        excerpts = _loudest(signals, round(_TURNS * 60 * fs / rpm))
+        segments = Segments.of(excerpts.shape[1], 60 * fs / rpm)
+        self._excerpts, self._fs, self.rpm, self.hz = excerpts, fs, rpm, rpm / 60
+        self._turn = 2 * segments.size * self.hz / fs
+        self._resolution = 2 * segments.size / segments.length
+        lines = min(segments.size // 2, int(HARMONICS * FAMILY_ORDERS[1] * self._turn) + 32)
+        spectra = envelope_spectra(excerpts, segments, lines, levels)
+        self._roots, self._scratch = np.ones_like(spectra), np.empty(lines)
+        for channel, row in np.ndindex(spectra.shape[:2]):
+            own = self._roots[channel, row, : row_width(row, segments.size)]
+            over_floor(spectra[channel, row], self._turn, self._resolution, self._scratch, own)
+        self._direct = self._roots[:, DIRECT].max(axis=0)
+        self._envelopes = self._roots[:, WHITE:].reshape(-1, lines)
+
+    def shaft_between(self, low: float, high: float) -> Family:
+        """The speed at which the signal's own spectrum shows most of a shaft's first harmonics.
+
+        Its height leaves out the tallest of the first three, as any one line may be a coincidence.
+        """
+        orders = self._steps(low, high)
+        heights = _heights(self._direct, orders[:, None] * np.arange(1, 7) * self._turn)
+        first = np.sort(heights[:, :3], axis=1)[:, :2].mean(axis=1)
+        # A drive hums at harmonics of the mains, which would pass for a shaft's.
+        humming = self._near_mains(orders) & (abs(orders - 1) > 0.005)
+        best = np.where(humming, 0, first + heights.mean(axis=1)).argmax()
+        return Family(float(orders[best]), float(first[best]) * (not humming[best]))
+
+    def comb_near(self, order: float) -> Family:
+        """The best comb in any envelope spectrum, within the usual error of `order`."""
+        orders = self._steps(order * (1 - SPEED_ERROR), order * (1 + SPEED_ERROR))
+        return _best(orders, self._combs(self._envelopes, orders))
+
+    def sidebands(self, order: float, spacing: float) -> float:
+        """The mean height of those of the first two harmonics, in the spectrum that shows most."""
+        orders = np.add.outer([order, 2 * order], spacing * np.array([-2, -1, 1, 2]))
+        return max(float(_heights(roots, orders * self._turn).mean()) for roots in self._envelopes)
+
+    def foreign_family(self, shaft: float) -> Family:
+        """The tallest comb that is neither the shaft's, at order `shaft`, nor the mains'."""
+        envelopes = self._envelopes.copy()
+        for roots in envelopes:
+            discount_shaft(roots, shaft * self._turn, self._resolution, self._scratch)
+        orders = self._steps(*FAMILY_ORDERS)
+        combs = self._combs(envelopes, orders)
+        # Whole and half orders come from a sound bearing's machine, as do twice the mains'.
+        gap = abs(orders - shaft / 2 * np.round(2 * orders / shaft))
+        combs[self._unresolved(gap, orders) | self._near_mains(orders / 2)] = 1.0
+        # So do those of a motor's field, which runs a little ahead of its shaft.
+        for poles in (2, 6):
+            combs[abs(orders / (poles * shaft) - 1 - _MOTOR_SLIP / 2) < _MOTOR_SLIP / 2] = 1.0
+        best = _best(orders, combs)
+        for divisor in (3, 2):  # every other line of a comb makes a comb too
+            near = abs(orders * divisor / best.order - 1) < 0.002
+            if (
+                near.any()
+                and (lower := _best(orders[near], combs[near])).height > 0.9 * best.height
+            ):
+                return lower
+        return best
+
+    def chance_of_fault(self, order: float, shaft: float) -> float:
+        """What the general model makes of a family, were it either race's."""
+        kinematics = np.full((2, len(self._excerpts), 5), np.nan)
+        kinematics[:, :, 0] = self.rpm * shaft
+        kinematics[0, :, 1] = kinematics[1, :, 2] = order / shaft
+        signs = [fault_signs(self._excerpts, self._fs, each)[:, :2] for each in kinematics]
+        chance = float(np.nan_to_num(signs).max())
+        return chance / (chance + _PLACES * (1 - chance))
+
+    def _steps(self, low: float, high: float) -> Floats:
+        return np.arange(low, high, min(0.2 / self._turn, (high - low) / 8))
+
+    def _unresolved(self, gap: Floats, orders: Floats) -> np.ndarray:
+        return gap < np.maximum(0.5 * self._resolution / self._turn, 0.002 * orders)
+
+    def _near_mains(self, orders: Floats) -> np.ndarray:
+        return self._unresolved(abs(orders[:, None] - _MAINS / self.hz).min(axis=1), orders)
+
+    def _combs(self, envelopes: Matrix, orders: Floats) -> Floats:
+        lines = np.rint(np.arange(1, HARMONICS + 1)[:, None] * orders * self._turn).astype(int)
+        padded = np.pad(envelopes, ((0, 0), (0, 1)), constant_values=1.0)
+        return np.max([_WEIGHTS @ roots.take(lines, mode="clip") for roots in padded], axis=0)
+
+
+def _loudest(signals: list[Floats], samples: int) -> Matrix:
+    starts = np.linspace(0, max(0, len(signals[0]) - samples), _PIECES).astype(int)
+    at = max(np.unique(starts), key=lambda start: signals[0][start : start + samples : 7].std())
+    return np.array([signal[at : at + samples] for signal in signals])
+
+
+def _heights(roots: Floats, lines: np.ndarray) -> np.ndarray:
+    return 2 * np.log(np.maximum(np.interp(lines, np.arange(len(roots)), roots, right=1), 1))
+
+
+def _best(orders: Floats, combs: Floats) -> Family:
+    return Family(float(orders[combs.argmax()]), float(2 * np.log(max(combs.max(), 1))))

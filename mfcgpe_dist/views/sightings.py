@@ -1,0 +1,125 @@
+"""What one channel shows of each fault, as a whole and part by part, with the evidence for it."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Matrix
+from mfcgpe_dist.views.carrier_bands import WHITE, Segments, band_edges, envelope_spectra, row_width
+from mfcgpe_dist.views.combs import HARMONICS, over_floor
+from mfcgpe_dist.views.fault_lines import (
+    BALL,
+    FAULTS,
+    USUAL_CAGE,
+    lines_needed,
+    read_spectra,
+)
+from mfcgpe_dist.views.fault_signs import general_model, signs_from
+
+_MOST_PARTS = 32
+_PLOTTED_POINTS = 1_500
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One family of lines in one band's envelope spectrum. Heights are in dB over the floor."""
+
+    channel: str | None
+    band_hz: tuple[float, float]
+    order: float
+    hz: float
+    height_db: float
+    harmonics_db: list[float | None]  # from the first; None beyond what the band holds
+    sidebands_db: list[float | None]  # one spacing below the line, and one above
+    sideband_spacing: float  # in orders: the cage's for a ball, else the shaft's
+    cage_db: list[float | None]  # its first harmonics
+
+
+@dataclass(frozen=True)
+class EnvelopeSpectrum:
+    orders: Floats
+    heights: Floats  # amplitudes over the floor
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The signs in one stretch of one channel."""
+
+    channel: str | None
+    seconds: tuple[float, float]
+    signs: Floats  # as `fault_signs` gives them
+    spectra: Matrix = field(repr=False)
+    combs: Matrix = field(repr=False)
+    segments: Segments
+    fs: float
+    kinematics: Floats
+
+    @property
+    def odds(self) -> Floats:
+        """Of each fault's sign against none; 0 for a fault that was not looked for."""
+        chances = np.nan_to_num(self.signs[: len(FAULTS)])
+        return chances / max(1 - chances.sum(), 1e-12)
+
+    def evidence(self, fault: int) -> tuple[Evidence, EnvelopeSpectrum]:
+        """From the band in which the fault's comb stands tallest."""
+        row = WHITE + int(self.combs[WHITE:, 2 * fault].argmax())
+        size, shaft = self.segments.size, float(self.kinematics[0]) / 60
+        turn = 2 * size * shaft / self.fs
+        roots = np.empty(min(self.spectra.shape[1], row_width(row, size)))
+        resolution = 2 * size / self.segments.length
+        over_floor(self.spectra[row], turn, resolution, np.empty(len(roots)), roots)
+        order = float(self.combs[row, 2 * fault + 1]) / turn
+        cage = float(np.nan_to_num(self.kinematics[4], nan=USUAL_CAGE))
+        spacing = cage if fault == BALL else 1.0
+
+        def decibels(*orders: float) -> list[float | None]:
+            near = (roots[max(0, round(o * turn) - 1) : round(o * turn) + 2] for o in orders)
+            return [
+                round(40 * math.log10(max(*each, 1)), 1) if len(each) else None for each in near
+            ]
+
+        harmonics = decibels(*(order * np.arange(1, HARMONICS + 1)))
+        evidence = Evidence(
+            channel=self.channel,
+            band_hz=band_edges(row, self.fs),
+            order=round(order, 3),
+            hz=round(order * shaft, 2),
+            height_db=harmonics[0] or 0.0,
+            harmonics_db=harmonics,
+            sidebands_db=decibels(order - spacing, order + spacing),
+            sideband_spacing=spacing,
+            cage_db=decibels(cage, 2 * cage, 3 * cage),
+        )
+        starts = np.arange(0, len(roots), math.ceil(len(roots) / _PLOTTED_POINTS))
+        middles = (starts + (starts[1] - 1) / 2) / turn
+        return evidence, EnvelopeSpectrum(middles, np.maximum.reduceat(roots, starts) ** 2)
+
+
+def sightings(
+    signal: Floats, fs: float, kinematics: Floats, channel: str | None
+) -> tuple[Sighting, Sighting, int]:
+    """The whole, the part with the highest odds of a fault, and the number of parts."""
+    segments = Segments.of(len(signal), 60 * fs / kinematics[0])
+    lines = lines_needed(segments.size, fs, kinematics)
+
+    def sighting(spectra: Matrix, first: int, number: int) -> Sighting:
+        own = segments._replace(number=number)
+        inputs, combs = read_spectra(spectra[None], own, fs, kinematics[None])
+        seconds = (first * own.length / fs, (first + number) * own.length / fs)
+        signs = signs_from(inputs, general_model()[1])[0]
+        return Sighting(channel, seconds, signs, spectra, combs[0], own, fs, kinematics)
+
+    parts = np.array_split(np.arange(segments.number), min(segments.number, _MOST_PARTS))
+    total, worst = 0.0, []
+    for part in parts:
+        samples = signal[part[0] * segments.length :][: len(part) * segments.length]
+        (spectra,) = envelope_spectra(samples[None], segments._replace(number=len(part)), lines)
+        total += spectra * (len(part) / segments.number)
+        worst = [max([*worst, sighting(spectra, int(part[0]), len(part))], key=_total_odds)]
+    whole = sighting(np.asarray(total), 0, segments.number) if len(parts) > 1 else worst[0]
+    return whole, worst[0], len(parts)
+
+
+def _total_odds(sighting: Sighting) -> float:
+    return float(sighting.odds.sum())

@@ -1,0 +1,177 @@
+"""Checking a stated speed and stated fault orders against the signal."""
+
+from dataclasses import dataclass
+
+from mfcgpe_dist.compiled import Floats
+from mfcgpe_dist.views.families import Family, Survey
+from mfcgpe_dist.views.fault_lines import FAULTS, FEWEST_TURNS
+
+ENOUGH_TURNS = 8  # that tell a fault's line from its sidebands and from the shaft's harmonics
+NAMEPLATE_ERROR = 0.09
+# Heights are logarithms of amplitudes over the floor.
+_CLEAR_SHAFT = 1.5
+_CLEAR_COMB = 1.9
+_FAINT_COMB = 1.6
+_FASTEST_HZ = 500
+# The balls must fit around the cage, so bpfi - bpfo is under pi. Planet bearings' tables say more.
+_WIDEST_GAP = 5.0
+_ORDER_RANGES = {"bpfi": (2.0, 100.0), "bpfo": (1.0, 100.0), "bsf": (0.5, 50.0), "ftf": (0.2, 2.0)}
+
+
+@dataclass(frozen=True)
+class Stray:
+    """A family of harmonics that neither the shaft nor any of the given orders explains."""
+
+    order: float
+    height: float
+    chance: float  # that it is a bearing's fault
+
+
+@dataclass(frozen=True)
+class SpeedCheck:
+    rpm: float  # refined, where the shaft's lines are clear; NaN if none was stated
+    doubt: str | None = None  # why the numbers do not fit
+    hopeless: bool = False  # no fault frequency can be read with them
+    shaft_seen: bool = False
+    stray: Stray | None = None
+
+
+def check_speed(signals: list[Floats], fs: float, kinematics: Floats) -> SpeedCheck:
+    """`signals` are one recording's channels; `kinematics` is rpm and the orders, or NaN."""
+    rpm, bpfi, bpfo, bsf, _ = map(float, kinematics)
+    if impossible := impossible_orders(kinematics):
+        return SpeedCheck(rpm, impossible, hopeless=True)
+    if not rpm > 0:
+        return SpeedCheck(rpm)
+    orders = {f: order for f, order in zip(FAULTS, (bpfi, bpfo, 2 * bsf), strict=True) if order > 0}
+    if too_fast := _too_fast(fs, rpm, orders):
+        return SpeedCheck(rpm, too_fast, hopeless=True)
+    turns = len(signals[0]) / fs * rpm / 60
+    if turns < ENOUGH_TURNS:
+        doubt = _in_hz(signals, fs, rpm, orders) or _too_few_turns(turns, rpm)
+        return SpeedCheck(rpm, doubt, hopeless=turns < FEWEST_TURNS)
+    survey = Survey(signals, fs, rpm, levels=1 if bpfi > 0 and bpfo > 0 else 2)
+    shaft = survey.shaft_between(1 - NAMEPLATE_ERROR, 1 + NAMEPLATE_ERROR)
+    seen = shaft.height >= _CLEAR_SHAFT
+    speed = shaft.order if seen else 1.0
+    combs = {fault: survey.comb_near(order * speed) for fault, order in orders.items()}
+    tallest = max((comb.height for comb in combs.values()), default=0.0)
+    family = survey.foreign_family(speed)
+    explained = tallest > 0.75 * max(family.height, _CLEAR_COMB)
+    stray = None
+    if family.height >= _FAINT_COMB and not explained:
+        chance = survey.chance_of_fault(family.order, speed)
+        stray = Stray(family.order / speed, family.height, chance)
+    doubt = (
+        _other_speed(survey, shaft, orders, tallest if explained else 0.0)
+        or _other_race(survey, speed, orders, combs)
+        or (None if seen or explained else _in_hz(signals, fs, rpm, orders))
+        or _misfit(stray, rpm * speed, orders)
+    )
+    return SpeedCheck(rpm * speed, doubt, False, seen, stray)
+
+
+def impossible_orders(kinematics: Floats) -> str | None:
+    rpm, bpfi, bpfo = kinematics[:3]
+    given = dict(zip(_ORDER_RANGES, kinematics[1:], strict=True))
+    if bpfi <= bpfo:
+        return (
+            f"bpfi ({bpfi:g}) is not above bpfo ({bpfo:g}), as it is in every radial bearing: "
+            "are the two races swapped?"
+            if bpfi < bpfo
+            else None  # a thrust bearing's
+        )
+    odd = [n for n, (low, high) in _ORDER_RANGES.items() if given[n] < low or given[n] > high]
+    if not (odd := odd or ["bpfi", "bpfo"] * bool(bpfi - bpfo > _WIDEST_GAP)):
+        return None
+    stated = " and ".join(f"{name} {given[name]:g}" for name in odd)
+    turned = " and ".join(f"{60 * given[name] / rpm:.4g}" for name in odd)
+    return (
+        f"no bearing has {stated}. Orders are multiples of the shaft speed, not Hz"
+        + f": from Hz, that would be {turned}" * bool(rpm > 0)
+    )
+
+
+def _too_fast(fs: float, rpm: float, orders: dict[str, float]) -> str | None:
+    hz = min(orders.values(), default=3.0) * rpm / 60
+    if hz < fs / 8:
+        return None
+    return (
+        f"at {rpm:g} rpm a fault would strike about {hz:.0f} times a second, which needs a "
+        f"sampling rate above {8 * hz:.0f} Hz, not {fs:g}: check the speed and the rate"
+    )
+
+
+def _too_few_turns(turns: float, rpm: float) -> str:
+    hint = f"; if {rpm:g} is in Hz, give {60 * rpm:g} rpm" * (rpm <= 120)
+    return (
+        f"too few turns: it holds {turns:.2g} at {rpm:g} rpm, and fault frequencies need "
+        f"{ENOUGH_TURNS}, which take {ENOUGH_TURNS * 60 / rpm:.2g} s{hint}"
+    )
+
+
+def _in_hz(signals: list[Floats], fs: float, hz: float, orders: dict[str, float]) -> str | None:
+    if hz > min(_FASTEST_HZ, fs / 40) or len(signals[0]) / fs * hz < ENOUGH_TURNS:
+        return None
+    survey = Survey(signals, fs, 60 * hz)
+    heights = (survey.comb_near(order).height for order in orders.values())
+    if survey.shaft_between(0.97, 1.03).height < _CLEAR_SHAFT and not any(
+        height >= _CLEAR_COMB for height in heights
+    ):
+        return None
+    return f"its lines fit a speed of {hz:g} Hz, which is {60 * hz:g} rpm: is the speed in Hz?"
+
+
+def _other_speed(
+    survey: Survey, stated: Family, orders: dict[str, float], fault_height: float
+) -> str | None:
+    """Clear shaft lines at another speed, and few at the stated one."""
+    slower = survey.shaft_between(0.3, 1 - NAMEPLATE_ERROR)
+    faster = survey.shaft_between(1 + NAMEPLATE_ERROR, 2.2)
+    other = slower if slower.height > 0.8 * faster.height else faster
+    if other.height < max(_CLEAR_SHAFT + 0.2, 1.2 * stated.height):
+        return None
+    # A shaft's even harmonics, and a motor's field, make a family near twice its speed.
+    doubled = abs(other.order / stated.order - 2) < 0.07
+    lead = 2.8 if doubled else 2.0
+    if fault_height:
+        # A fault at its stated place bears the speed out, unless the other explains it as well.
+        heights = (survey.comb_near(order * other.order).height for order in orders.values())
+        if max(heights) < 0.95 * fault_height:
+            return None
+        lead = lead if doubled else 1.2
+    if other.height < lead * stated.height:
+        return None
+    return (
+        f"the signal has a shaft's lines at {survey.rpm * other.order:.0f} rpm, clearer than any "
+        f"near the stated {survey.rpm:g}: is the speed wrong?"
+    )
+
+
+def _other_race(
+    survey: Survey, speed: float, orders: dict[str, float], combs: dict[str, Family]
+) -> str | None:
+    """An inner-race fault gives the speed away, by sidebands that lie one turn apart."""
+    fault = max(combs, key=lambda name: combs[name].height, default="inner")
+    if fault == "inner" or "inner" not in orders or combs[fault].height < _CLEAR_COMB - 0.3:
+        return None
+    order = combs[fault].order
+    other = order / orders["inner"]
+    sidebands = survey.sidebands(order, other)
+    if abs(other - 1) < NAMEPLATE_ERROR or sidebands < survey.sidebands(order, speed) + 0.9:
+        return None
+    return (
+        f"the lines at the {fault} fault's order have the sidebands of an inner-race fault at "
+        f"{survey.rpm * other:.0f} rpm, not {survey.rpm:g}: is the speed wrong?"
+    )
+
+
+def _misfit(stray: Stray | None, rpm: float, orders: dict[str, float]) -> str | None:
+    if not stray or stray.chance < 0.5 or not orders.keys() >= {"inner", "outer"}:
+        return None
+    inner, outer = (rpm * stray.order / orders[race] for race in ("inner", "outer"))
+    return (
+        f"a family of lines at {stray.order * rpm / 60:.4g} Hz fits none of the given orders at a "
+        f"speed of {rpm:.0f} rpm; it would be the inner race's at {inner:.0f} rpm, or the outer's "
+        f"at {outer:.0f}: check the speed and the orders"
+    )
