@@ -23,7 +23,7 @@ _ANONYMOUS = re.compile(
 )
 _SPECTRUM = re.compile(r"f|fr[eé][qck]\w*|orders?|частота|频率|周波数")
 _SPEED_OR_HEAT = (
-    "rpm|speed|drehzahl|vitesse|velocidad|转速|temp|temperature?|température|temperatura|温度"
+    "rpm|speed|drehzahl|vitesse|velocidad|转速|te?mp|temperature?|température|temperatura|温度"
 )
 _ALWAYS_CONDITION = re.compile(
     rf"(shaft|motor)? ?({_SPEED_OR_HEAT})( \d+)?|fs|sampl(e|ing) ?rate"
@@ -125,7 +125,9 @@ class Channel:
         # A vibration may be named for its class or its duty, so here the values decide.
         if len(np.unique(self.head)) <= 16:
             return True
-        return bool(level and (self.rises or abs(self.head.mean()) > 5 * self.head.std()))
+        mean = abs(self.head.mean())
+        gravity = not self.unit and (0.9 < mean < 1.1 or 9 < mean < 10.5)
+        return bool(level and (self.rises or mean > 5 * self.head.std() and not gravity))
 
 
 def words_of(name: str) -> list[str]:

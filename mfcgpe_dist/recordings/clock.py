@@ -11,6 +11,7 @@ Stamped late, singly or in batches: lateness passes, but a loss delays all the r
 least late row of each stretch must stay on one straight line.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -87,7 +88,7 @@ def _passes_for_time(column: Channel, given: float | None) -> bool:
     start, steps = column.head[0], np.diff(column.head)
     if given and any(_matching_unit(s, given, 0.05) for s in (steps.mean(), np.median(steps))):
         return True
-    plain = start == 0 and not column.unit
+    plain = start == 0 and not column.unit and not re.search(r"[(\[]", column.name)
     # Only the plainest of clocks may contradict a rate that is stated.
     if given:
         return plain and column.is_anonymous and np.ptp(steps) <= steps.mean()
@@ -111,7 +112,8 @@ def _unstated_unit(start: float, step: float, given: float | None) -> float | No
     if _is_date(start, _DAY) and step < 1e-5:
         return _DAY
     for seconds in _UNITS[:-1]:
-        if _is_date(start, seconds) and plausible(1 / (step * seconds)):
+        # Microseconds since power-on may look like seconds since 1970, but for their step.
+        if _is_date(start, seconds) and (seconds < 1 or step <= 60 or step % 60 == 0):
             return seconds
     # A smaller step is as likely to be in days.
     return 1.0 if plausible(1 / step) and step > 0.99e-6 else None

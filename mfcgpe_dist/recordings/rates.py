@@ -31,7 +31,7 @@ _STEP_NAME = re.compile(
     r"|abtastintervall"
 )
 # Instruments' own names, whose value is always in seconds.
-_STEP_IN_SECONDS = re.compile(r"(wf|x|xvalues)?increment|xincr?|tinterval|horizinterval")
+_STEP_IN_SECONDS = re.compile(r"(wf|x|xvalues)?increment|[xt]incr?|tinterval|horizinterval")
 _STATEMENT = re.compile(
     r"(?P<name>[^\d:=,;\t|]{1,40}+)[\s:=,;|\"]*(?P<number>\d+(?:[.,' \xa0]\d{3}(?!\d))*(?:[.,]\d+)?"
     r"(?:[eE][-+]?\d{1,3})?)[\s,;\"]*(?P<unit>[^\s\d,;|\"]*)"
@@ -107,7 +107,8 @@ def named_rate(title: str, value: float, unit: str | None = None) -> Rate | None
 
 def rates_in_text(lines: Iterable[str]) -> list[Rate]:
     """The rates that lines such as "Sample rate: 25.6 kHz" state."""
-    rates = []
+    rates, lines = [], list(lines)
+    oscilloscope = any(line.lower().startswith("record length") for line in lines)
     for line in lines:
         line, at = line[:500], 0
         if re.match(r"[^\d:=;\t]*,\s*\d", line):  # These commas separate cells.
@@ -119,8 +120,10 @@ def rates_in_text(lines: Iterable[str]) -> list[Rate]:
             in_hertz = (unit or split_unit(name.strip())[1]) in (None, "Hz")
             if in_hertz and re.fullmatch(r"[1-9]\d?[.,]\d{3}([.,]\d+)?", number):
                 number = re.sub(r"[.,]", "", number, count=1)
-            if not unit and re.search("e-", number, re.I) and not split_unit(name.strip())[1]:
-                unit = "s"  # A program that writes exponents has no use for milliseconds.
+            # A program that writes exponents has no use for milliseconds.
+            in_seconds = "e-" in number.lower() or oscilloscope and number.startswith("0")
+            if in_seconds and not unit and not split_unit(name.strip())[1]:
+                unit = "s"
             if len(re.findall(r"[.,]", number)) < 2:
                 rates.append(named_rate(name, float(number.replace(",", ".")), unit))
     return [rate for rate in rates if rate]

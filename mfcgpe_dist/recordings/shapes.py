@@ -21,7 +21,20 @@ _NAMING = re.compile(
     r"|label|class|fault|condition|target|run|trial|segment|window|record(ing)?|file)"
     r"( (id|name|type|no|number))?|id|name"
 )
-_ANNOTATING = re.compile(r"status|quality|comments?|notes?|remarks?|events?|flags?|markers?|alarm")
+_ANNOTATING = re.compile(r"quality|comments?|notes?|remarks?|events?|flags?|markers?|alarm")
+_STATUSES = {
+    "ok",
+    "good",
+    "bad",
+    "alarm",
+    "warning",
+    "error",
+    "valid",
+    "true",
+    "false",
+    "on",
+    "off",
+}
 
 
 def time_runs_across(corner: np.ndarray, width: int) -> bool:
@@ -76,6 +89,8 @@ def may_name_signals(title: str | None, cells: Sequence[str], *, numbers: bool) 
     if numbers:
         whole = all(re.fullmatch(r"\d+(\.0)?", name) for name in names)
         return whole and is_naming(title) and len(names) <= 16
+    if _STATUSES & set(map(str.lower, names)) and not is_naming(title):
+        return False
     return cells.count("") < len(cells) / 10
 
 

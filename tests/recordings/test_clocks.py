@@ -92,6 +92,7 @@ def test_time_in_days(header, start, table, read):
 def test_a_trend_is_no_waveform(step, table, refusal):
     stamps = np.datetime64("2025-03-04T00:00:00") + np.arange(ROWS).astype(f"m8[{step}]")
     assert "trend" in refusal(table("time,level", stamps, 5 + VALUES), fs=1_000)
+    assert "trend" in refusal(table("time,level", stamps.astype(int), 5 + VALUES), fs=1_000)
 
 
 @pytest.mark.parametrize(

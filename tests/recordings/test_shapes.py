@@ -104,7 +104,9 @@ def test_a_note_that_changes_does_not_split_a_recording(save, read):
 
 @pytest.mark.parametrize("name", ["fault", "Load"])
 def test_a_signal_named_like_a_condition(name, save, read, refusal):
-    assert "several" in refusal(save(f"normal,{name}\n" + lines("{},{}", X, Y)), fs=FS)
+    for gravity in (0, 9.81):
+        text = f"normal,{name}\n" + lines("{},{}", X + gravity, Y + gravity)
+        assert "several" in refusal(save(text), fs=FS)
     same(read(save(f"a,{name}\n" + lines("{},{}", X, TIME > 0.5).replace("False", "0")), fs=FS), X)
 
 
@@ -138,6 +140,16 @@ def test_a_serial_monitor(row, save, read, refusal):
     same(read(path, fs=FS, channel="2"), Y)
 
 
+def test_a_serial_monitors_counts_are_not_decimals(save, read):
+    counts = (900 * X).astype(int), (16_000 + 900 * Y).astype(int)
+    same(read(save(lines("{:%H:%M:%S.%f} -> {},{}", STAMPS, *counts)), channel="all"), *counts)
+
+
+def test_a_class_after_a_few_windows_is_no_sample(save, read):
+    text = pd.DataFrame(X.reshape(6, -1)).assign(label=2).to_csv(header=False, index=False)
+    same(read(save(text), fs=FS, channel="1"), X[:200])
+
+
 def test_a_capture_that_starts_and_ends_inside_a_value(save, read):
     counts = (16_000 + 500 * X).astype(int)
     text = lines("{},{}", counts, counts[::-1])
@@ -164,6 +176,9 @@ JSON = {
     "waveforms": [{"axis": a, "fs": "1 kHz", "data": v} for a, v in (("x", XS), ("y", YS))],
     "objects": [{"t": t, "a": {"x": x, "y": y}} for t, x, y in zip(TIME, X, Y, strict=True)],
     "stamped": [{"at": str(t), "a": pair} for t, pair in zip(STAMPS, PAIRS, strict=True)],
+    "columns": {"time": list(map(str, STAMPS)), "x": XS, "y": YS},
+    "a data frame": json.loads(pd.DataFrame({"t": TIME, "x": X, "y": Y}).to_json()),
+    "packed": {"fs": FS, "x": ",".join(map(str, XS)), "y": " ".join(map(str, YS))},
     "rows": [[str(t), *pair] for t, pair in zip(STAMPS, PAIRS, strict=True)],
 }
 

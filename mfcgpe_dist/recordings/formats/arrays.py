@@ -150,10 +150,10 @@ def _arrays(
         )
         for key, value in node.items():
             # Channel_1_Header describes Channel_1_Data.
-            header = node.get(f"{key[:-4]}Header") if key.endswith("Data") else None
-            unit = _unit_in(_singles(header))
-            inner = context._replace(unit=unit or context.unit)
-            yield from _arrays(value, _joined(name, key), inner, depth + 1)
+            header = _singles(node.get(f"{key[:-4]}Header") if key.endswith("Data") else None)
+            inner = context._replace(unit=_unit_in(header) or context.unit)
+            title = _joined(_joined(name, key), str(header.get("SignalName", "")))
+            yield from _arrays(value, title, inner, depth + 1)
     elif isinstance(node, list):
         for number, value in enumerate(node, 1):
             own_name = f"{name}({number})" if len(node) > 1 else name

@@ -13,7 +13,9 @@ from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import Channel
 from mfcgpe_dist.recordings.formats.arrays import FEWEST_SAMPLES, Table, tree_channels
 from mfcgpe_dist.recordings.formats.delimited import text_channels
+from mfcgpe_dist.recordings.shapes import FEWEST_IN_ROW
 from mfcgpe_dist.recordings.text.decoding import in_pieces, pieces
+from mfcgpe_dist.recordings.text.records import unpacked
 
 _BETWEEN = re.compile(r"[\s,]*")
 
@@ -41,7 +43,10 @@ def _documents(text: str) -> Iterator[Any]:
 def _tree(node: Any, depth: int) -> Any:
     limits.check_nesting(depth)
     if isinstance(node, dict):
-        return {key: _tree(_with_names(value, node), depth + 1) for key, value in node.items()}
+        node = {key: _as_list(_with_names(value, node)) for key, value in node.items()}
+        return {key: _tree(value, depth + 1) for key, value in _with_stamps(node).items()}
+    if isinstance(node, str) and (samples := unpacked(node)) is not None:
+        return samples
     if not isinstance(node, list) or not node:
         return node
     if all(isinstance(item, dict) for item in node):
@@ -94,6 +99,24 @@ def _with_names(value: Any, siblings: dict) -> Any:
             rows = (row if isinstance(row, list) else [] for row in value)
             return [dict(zip(titles, row, strict=False)) for row in rows]
     return value
+
+
+def _as_list(value: Any) -> Any:
+    """pandas saves a column as an object, under its rows' numbers."""
+    numbered = isinstance(value, dict) and len(value) >= FEWEST_SAMPLES
+    return list(value.values()) if numbered and all(map(str.isdecimal, value)) else value
+
+
+def _with_stamps(node: dict) -> dict:
+    """Arrays that lie beside one of timestamps or names are the columns of a table."""
+    rows = {key: value for key, value in node.items() if _is_row(value)}
+    worded = (value for value in rows.values() if isinstance(value[0], str))
+    count = max((len(value) for value in worded if _numbers(value) is None), default=0)
+    columns = {key: value for key, value in rows.items() if len(value) == count}
+    if count < FEWEST_IN_ROW:
+        return node
+    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return {key: value for key, value in node.items() if key not in columns} | {"": records}
 
 
 def _title(entry: Any) -> str | None:

@@ -101,6 +101,8 @@ def time_of_day(cell: str) -> float:
     if not (found := _STAMP.fullmatch(cell)):
         return float(found[1]) if (found := _DURATION.fullmatch(cell)) else math.nan
     hours, minutes, seconds, fraction = found.groups("0")
+    if found[1] is None and found[4] is None and found.start(2):  # After a date, 9:14 has hours.
+        return int(minutes) * 3_600 + int(seconds) * 60
     return int(hours) * 3_600 + int(minutes) * 60 + float(f"{seconds}.{fraction}")
 
 

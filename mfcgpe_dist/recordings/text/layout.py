@@ -208,10 +208,15 @@ def _is_numbered_header(layout: Layout, lines: list[str]) -> bool:
         return False
     if numbers != cells:  # An index has no name.
         return True
-    # So few whole numbers could be values, unless all the others have decimals.
+    # So few whole numbers could be values, unless the others have decimals.
     rows = [layout.dialect.split(line) for line in lines[1:] if line.strip()]
     fractions = sum(all(decimal in c or "e" in c.lower() for c in row if c) for row in rows)
-    return len(set(cells)) == len(cells) and fractions == len(rows) > _SETTLED_ROWS
+    if len(set(cells)) < len(cells) or fractions <= max(_SETTLED_ROWS, 0.9 * len(rows)):
+        return False
+    lasts = [
+        abs(layout.dialect.number(row[len(cells) - 1])) for row in rows if row[len(cells) - 1 :]
+    ]
+    return fractions == len(rows) or all(int(cells[-1]) > value for value in lasts)
 
 
 def is_numbering(cells: list[str]) -> bool:

@@ -74,7 +74,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return trimmed([cell.strip(' "') for cell in cells])
 
 
-def _unpacked(cell: str) -> np.ndarray | None:
+def unpacked(cell: str) -> np.ndarray | None:
     if len(cell) < 2 * FEWEST_IN_ROW:
         return None
     cell = cell.strip("[]{}() ")
@@ -87,12 +87,12 @@ def _packed(filled: list[tuple[int, str]], example: str) -> _Shape | None:
     """A header, and under it rows of as many cells, of which one holds a whole waveform."""
     for delimiter in DELIMITERS:
         dialect = Dialect(delimiter)
-        cells = _cells(example, delimiter) if delimiter in example or '"' in example else []
-        if len(cells) < FEWEST_IN_ROW and any(_unpacked(cell) is not None for cell in cells):
+        cells = _cells(example, delimiter) if delimiter in example or example[0] == '"' else []
+        if len(cells) < FEWEST_IN_ROW and any(unpacked(cell) is not None for cell in cells):
             rows = ((at, _cells(line, delimiter)) for at, line in filled)
             header: list[str] = []
             for at, row in rows:
-                if any(_unpacked(cell) is not None for cell in row):
+                if any(unpacked(cell) is not None for cell in row):
                     named = len(header) == len(row)
                     return _Shape(dialect, header if named else [""] * len(row), None, at)
                 header = row
@@ -113,11 +113,16 @@ def _spread(filled: list[tuple[int, str]], long: list[tuple[int, str]]) -> _Shap
     run = _numbered_run(top)
     if run and rows and (dialect.kind(top[run.start]) is Kind.WORD or is_numbering(top[run])):
         return _Shape(dialect, top, run, first + 1)
-    if len(filled) <= MOST_ROWS or sum(dialect.kind(c) is Kind.WORD for c in top) > len(top) / 2:
+    if not rows or sum(dialect.kind(c) is Kind.WORD for c in top) > len(top) / 2:
         return None
     columns = [np.array(list(map(dialect.number, c))) for c in zip(top, *rows, strict=False)]
     columns = [np.clip(column, -1e300, 1e300) for column in columns]
     decimals = bool(np.any(columns[len(columns) // 2] % 1 > 0))
+    if len(filled) <= MOST_ROWS:
+        # So few rows show only a class after the samples, as whole numbers after decimals.
+        labelled = len(rows) > 1 and np.all(columns[-1] % 1 == 0) and top[-1].isdecimal()
+        fractions = np.mean(np.array(columns) % 1 > 0) > 0.9 and np.any(columns[0] % 1 > 0)
+        return _Shape(dialect, [], slice(0, -1), first) if labelled and fractions else None
     sampled = np.flatnonzero([_holds_samples(column, decimals) for column in columns])
     if len(sampled) < FEWEST_IN_ROW:
         return None
@@ -158,7 +163,7 @@ def _records(text: Text, shape: _Shape) -> Iterator[_Record]:
             waveforms = {None: values} if np.isfinite(values).sum() >= FEWEST_IN_ROW / 2 else {}
             del named[shape.samples]
         for number, (name, cell) in enumerate(named, 1):
-            if (packed := _unpacked(cell)) is not None:
+            if (packed := unpacked(cell)) is not None:
                 waveforms[name or (f"cell {number}" if waveforms else None)] = packed
         if waveforms:
             yield _Record(at, waveforms, {name: cell for name, cell in named if len(cell) < 64})

@@ -57,4 +57,8 @@ def find_serial_log(lines: Sequence[str]) -> SerialLog | None:
         names = forms[0][0]
         example = next(pairs for pairs in named if tuple(name for name, *_ in pairs) == names)
         return SerialLog(stamped, names, tuple(canonical_unit(u) for *_, u in example), "\t")
-    return SerialLog(True, (), (), best_dialect(bare).delimiter) if stamped else None
+    if not stamped:
+        return None
+    # A microcontroller prints no decimal commas.
+    commas = 2 * sum("," in line and ";" not in line for line in bare) > len(bare)
+    return SerialLog(True, (), (), "," if commas else best_dialect(bare).delimiter)
