@@ -51,6 +51,22 @@ def search_settings(preset: str | None = None, **changes: Any) -> SearchSettings
         if value is not None
     }
     try:
-        return msgspec.convert({"preset": preset, **PRESETS[preset], **given}, SearchSettings)
+        settings = msgspec.convert({"preset": preset, **PRESETS[preset], **given}, SearchSettings)
     except msgspec.ValidationError as error:
         raise InputError(f"Bad search setting: {str(error).replace('$.', '')}.") from error
+    refuse_idle(settings, settings.idle())
+    return settings
+
+
+def changes_in(settings: SearchSettings) -> dict[str, Any]:
+    """The settings that are not their preset's."""
+    usual = SearchSettings(preset=settings.preset, **PRESETS.get(settings.preset, {}))
+    values = msgspec.structs.asdict(settings)
+    return {name: value for name, value in values.items() if value != getattr(usual, name)}
+
+
+def refuse_idle(settings: SearchSettings, reasons: dict[str, str]) -> None:
+    """Refuse a change to any of the settings that have a reason to be without effect."""
+    for name in changes_in(settings):
+        if name in reasons:
+            raise InputError(f"The setting {name} does not apply: {reasons[name]}. Leave it out.")

@@ -68,6 +68,19 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
         if self.constants and self.constants[0] > self.constants[1]:
             raise ValueError("constants must be a range, with the lower end first")
 
+    def idle(self) -> dict[str, str]:
+        """The settings that the others leave without effect, and why."""
+        reasons = {}
+        if self.objective != "paper" and self.vote != "majority":
+            reasons["neighbours"] = "this fitness and this vote take each class's nearest sample"
+        if self.selection != "tournament":
+            reasons["tournament"] = f"the selection is {self.selection}"
+        if self.selection == "nsga2":
+            reasons["elitism"] = "under nsga2 parents compete with their offspring"
+        if self.trees_per_view > self.islands:
+            reasons["trees_per_view"] = f"each island gives one tree, and islands is {self.islands}"
+        return reasons
+
 
 @dataclass(frozen=True)
 class Execution:

@@ -1,14 +1,15 @@
 """What the two classifiers share: the search's parameters and the fitted model's face."""
 
-from numbers import Integral
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import cloudpickle
 import numpy as np
 from deap import gp, tools
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,13 +18,16 @@ from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import EXPORTS, write_atomically
 from mfcgpe_dist.gp.grammar import Grammar
+from mfcgpe_dist.gp.own_primitives import NO_PRIMITIVES, own_primitives
 from mfcgpe_dist.model.ensemble import Ensemble, Judgement, evolved_features
 from mfcgpe_dist.model.file import save_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.verdict import Verdict, verdict_on
-from mfcgpe_dist.presets import search_settings
+from mfcgpe_dist.presets import refuse_idle, search_settings
+from mfcgpe_dist.search.individuals import individual, pareto_front, population
 from mfcgpe_dist.settings import Execution, SearchSettings
-from mfcgpe_dist.workflows.fit import fit
+from mfcgpe_dist.views.view import View
+from mfcgpe_dist.workflows.fit import Fit, fit
 
 # Each parameter that is a search setting, with that setting's name.
 SEARCH_PARAMETERS = {
@@ -42,6 +46,10 @@ SEARCH_PARAMETERS = {
 
 class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     """A subclass says how its input becomes a table of features, in `_table`."""
+
+    _idle_settings: dict[str, str] = {}  # those that its kind of input leaves without effect
+    _own_views: tuple[View, ...] = ()
+    _own_primitives = NO_PRIMITIVES
 
     def _table(self, X: Any, **kinematics: Any) -> tuple[Matrix, Any]:
         """The features, and each row's machine or that of all."""
@@ -72,7 +80,16 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         """The constructed features of all views, scaled as their KNNs see them."""
         check_is_fitted(self)
         (table, _), model = self._table(X, **kinematics), self.model_
-        return np.hstack([evolved_features(model, view, table) for view in model.views])
+        with self._own_primitives.in_use():
+            return np.hstack([evolved_features(model, view, table) for view in model.views])
+
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None, **kinematics: Any) -> Matrix:
+        """`fit`, then `transform`, both with the same speeds and orders."""
+        return self.fit(X, y, groups, **kinematics).transform(X, **kinematics)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **kinematics: Any) -> float:
+        """The share of the rows that `predict` labels right."""
+        return accuracy_score(y, self.predict(X, **kinematics), sample_weight=sample_weight)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of `transform`'s columns: the view, and the formula's number in it."""
@@ -97,16 +114,39 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def formulas_(self) -> dict[str, list[str]]:
         """Each view's constructed features, as text."""
         check_is_fitted(self)
-        return self.model_.formulas()
+        with self._own_primitives.in_use():
+            return self.model_.formulas()
 
     @property
     def trees_(self) -> dict[str, gp.PrimitiveTree]:
         """Each view's best tree, as DEAP's. Its terminal `x3` is the view's input number 3."""
-        check_is_fitted(self)
+        grammars = self._grammars()
+        with self._own_primitives.in_use():
+            return {
+                view.name: individual(grammars[view.name], view.codes(), view.fitness)
+                for view in self.model_.views
+            }
+
+    @property
+    def primitive_sets_(self) -> dict[str, gp.PrimitiveSetTyped]:
+        """Each view's typed primitive set, with which `deap.gp.compile` takes its trees."""
+        return {name: grammar.primitives for name, grammar in self._grammars().items()}
+
+    @property
+    def population_(self) -> dict[str, list[gp.PrimitiveTree]]:
+        """Each view's last generation, by island. `fitness.values` are the fitness and the size."""
+        grammars = self._grammars()
+        if not hasattr(self, "_islands"):
+            raise AttributeError("A model file holds no populations. Pickle the estimator instead.")
         return {
-            view.name: Grammar(len(view.columns), self.model_.settings).tree(view.codes())
-            for view in self.model_.views
+            name: population(grammar, (each for each in self._islands if each.view == view))
+            for view, (name, grammar) in enumerate(grammars.items())
         }
+
+    @property
+    def pareto_front_(self) -> dict[str, list[gp.PrimitiveTree]]:
+        """The trees of `population_` that no other beats on fitness and size, the fittest first."""
+        return {name: pareto_front(trees) for name, trees in self.population_.items()}
 
     @property
     def logbook_(self) -> tools.Logbook:
@@ -117,43 +157,80 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             logbook.record(**dict(zip(logbook.header, record, strict=True)))
         return logbook
 
+    def _grammars(self) -> dict[str, Grammar]:
+        check_is_fitted(self)
+        return {
+            view.name: Grammar(len(view.columns), self.model_.settings, self._own_primitives)
+            for view in self.model_.views
+        }
+
     def _standalone_model(self) -> Model:
         check_is_fitted(self)
-        if self._own_views:
+        own = [f"view {view.name!r}" for view in self._own_views]
+        own += [f"primitive {member.name!r}" for member in self._own_primitives.members]
+        if own:
             raise InputError(
-                f"The view {self._own_views[0].name!r} is your own code, which a model file "
-                "or an export cannot hold. Pickle the estimator instead."
+                f"The {' and the '.join(own)} {'is' if len(own) == 1 else 'are'} your own code, "
+                "which a model file or an export cannot hold. Pickle the estimator instead."
             )
         return self.model_
 
     def _judge(self, X: Any, kinematics: dict[str, Any]) -> Judgement:
         check_is_fitted(self)
-        return self._ensemble.judge(*self._table(X, **kinematics))
+        table, machines = self._table(X, **kinematics)
+        with self._own_primitives.in_use():
+            return self._ensemble.judge(table, machines)
 
     def _settings(self) -> SearchSettings:
-        given = {name: getattr(self, parameter) for parameter, name in SEARCH_PARAMETERS.items()}
-        if not isinstance(self.random_state, Integral):
-            given["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
-        chosen = {name: value for name, value in given.items() if value is not None}
-        return search_settings(**(self.config or {}) | chosen)
+        if not isinstance(self.config or {}, Mapping):
+            raise InputError("config must be a dict of search settings.")
+        config = {name: value for name, value in (self.config or {}).items() if value is not None}
+        for parameter, name in SEARCH_PARAMETERS.items():
+            value = getattr(self, parameter)
+            if value is None or (name == "seed" and value == 0):  # left at its default
+                continue
+            if name in config and not np.array_equal(value, config[name]):
+                raise InputError(
+                    f"{parameter} is {value!r}, but config sets {name} to {config[name]!r}. "
+                    "Give only one of them."
+                )
+            config[name] = value
+        seed = config.get("seed", self.random_state)
+        if seed is None or isinstance(seed, np.random.RandomState):
+            config["seed"] = check_random_state(seed).randint(2**31 - 1)
+        settings = search_settings(**config)
+        refuse_idle(settings, self._idle_settings)
+        return settings
 
-    def _evolve(self, examples: Examples, settings: SearchSettings) -> Self:
+    def _evolve(self, examples: Examples, settings: SearchSettings) -> Fit:
         checkpoint = Path(self.checkpoint) if self.checkpoint else None
         execution = Execution(self.backend, self.address, self.workers, self.scoring, checkpoint)
-        fitted = fit(examples, settings, execution, self.callback, self.fitness)
+        own = own_primitives(self.primitives, settings.extra_operators)
+        fitted = fit(
+            examples,
+            settings,
+            execution,
+            self.callback,
+            self.fitness,
+            initial_trees=self.initial_trees,
+            own=own,
+        )
+        self._own_primitives, self._islands = own, fitted.search.islands
         self._adopt(fitted.model)
         self.classes_ = np.unique(examples.labels)
         self.history_ = fitted.search.history
         self.cache_hits_ = fitted.search.cache_hits
         self.backend_ = fitted.search.backend
-        return self
+        return fitted
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model
         self.classes_ = np.array(model.labels)
         self.evaluations_ = model.evaluations
         self.fingerprint_ = model.fingerprint
-        self._ensemble = Ensemble(model)
+        self.folds_ = model.folds
+        with self._own_primitives.in_use():
+            self._ensemble = Ensemble(model)
 
     # Through cloudpickle, so that plain pickle takes lambdas and a notebook's functions too.
     def __getstate__(self) -> dict[str, bytes]:

@@ -1,5 +1,7 @@
 """The transformer from windows to their views' features."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,15 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.data.windowing import layout_of
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.estimators.signals import (
+from mfcgpe_dist.estimators.inputs import (
+    ROUTED,
     as_windows,
     channel_names,
     channel_windows,
     check_rate,
     checked_features,
     kinematics_for,
+    split_columns,
 )
 from mfcgpe_dist.presets import DEFAULT_PRESET, search_settings
+from mfcgpe_dist.settings import SearchSettings
+from mfcgpe_dist.views.table import SPEED, Layout
 from mfcgpe_dist.views.view import View
 
 
@@ -30,16 +36,48 @@ class Columns(list[int]):
 
 
 class FeatureTable(np.ndarray):
-    """An array whose rows still know their `views`, as when a pipeline hands them on."""
+    """An array that knows its columns' `codes`, as a DataFrame would, and so do its rows."""
 
-    views: dict[str, Columns] | None = None
+    codes: tuple[str, ...] = ()
 
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
         rows = not isinstance(index, tuple) or index[1:] in ((...,), (slice(None),))
         if isinstance(part, FeatureTable) and part.ndim == 2 and rows:
-            part.views = self.views
+            part.codes = self.codes
         return part
+
+    def __reduce__(self) -> tuple:
+        return _named, (np.asarray(self), self.codes)
+
+
+def _named(table: Matrix, codes: tuple[str, ...]) -> FeatureTable:
+    named = table.view(FeatureTable)
+    named.codes = codes
+    return named
+
+
+def views_among(layout: Layout, codes: Sequence[str]) -> dict[str, Columns]:
+    """The views of a table that holds some of the layout's features."""
+    place = {code: column for column, code in enumerate(codes)}
+    views = {}
+    for view in layout.placed():
+        wanted = [layout.features[column].code for column in view.columns]
+        if columns := Columns(sorted(place[code] for code in wanted if code in place)):
+            columns.view = view if len(columns) == len(wanted) else replace(view, features=())
+            columns.with_speed = codes[-1] == SPEED.code
+            views[view.name] = columns
+    return views
+
+
+def recognised_views(X: Any, settings: SearchSettings) -> dict[str, Columns]:
+    """The views of a table that `ViewFeatures` made for these settings; none for any other."""
+    codes = X.codes if isinstance(X, FeatureTable) else list(map(str, getattr(X, "columns", ())))
+    channels = dict.fromkeys(re.findall(r"\[(\d+)\]$", "\n".join(codes), re.MULTILINE))
+    layout = layout_of(settings, list(channels) or [""])
+    known = [feature.code for feature in layout.features]
+    first = known[: len(layout.measured[0].features)]
+    return views_among(layout, codes) if set(first) <= set(codes) <= set(known) else {}
 
 
 class ViewFeatures(TransformerMixin, BaseEstimator):
@@ -59,6 +97,9 @@ class ViewFeatures(TransformerMixin, BaseEstimator):
     views_ : dict
         Each view's columns in the output, ready for `MultiViewGPClassifier`.
     """
+
+    __metadata_request__fit = ROUTED
+    __metadata_request__transform = ROUTED
 
     def __init__(
         self,
@@ -81,6 +122,7 @@ class ViewFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, **kinematics: Any) -> Self:
         """Learn the windows' length, and which features the given kinematics allow."""
+        X, kinematics = split_columns(X, kinematics)
         samples = as_windows(self, X, reset=True)
         self._layout = layout_of(search_settings(self.preset), channel_names(samples))
         known = kinematics_for(self, len(samples), kinematics)
@@ -91,35 +133,28 @@ class ViewFeatures(TransformerMixin, BaseEstimator):
             channel_windows(noise, check_rate(self.fs), known[ends]), self._layout
         )
         self._columns = np.flatnonzero(~np.isnan(trial).any(axis=0))
-        self.views_ = {}
-        for view in self._layout.placed():
-            if columns := Columns(np.flatnonzero(np.isin(self._columns, view.columns)).tolist()):
-                columns.view = (
-                    view if len(columns) == len(view.columns) else replace(view, features=())
-                )
-                columns.with_speed = self._layout.with_speed and not np.isnan(known[:, 0]).any()
-                self.views_[view.name] = columns
+        self._codes = tuple(self._layout.features[column].code for column in self._columns)
+        self.views_ = views_among(self._layout, self._codes)
         return self
 
     def transform(self, X: Any, **kinematics: Any) -> Matrix:
         """The features. `rpm` and the orders may be given here, also one for each window."""
         check_is_fitted(self)
+        X, kinematics = split_columns(X, kinematics)
         samples = as_windows(self, X, reset=False, channels=len(self._layout.channels))
         known = kinematics_for(self, len(samples), kinematics)
         windows = channel_windows(samples, check_rate(self.fs), known)
-        table = checked_features(windows, self._layout)[:, self._columns].view(FeatureTable)
+        table = checked_features(windows, self._layout)[:, self._columns]
         if np.isnan(table).any():
             raise InputError(
                 "Give rpm and the fault orders for every window, as `fit` had them, and no dead "
                 "channel. A shaft far slower than in `fit` needs longer windows."
             )
-        table.views = self.views_
-        return table
+        return _named(table, self._codes)
 
     def fit_transform(self, X: Any, y: Any = None, **kinematics: Any) -> Matrix:
         return self.fit(X, **kinematics).transform(X, **kinematics)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        features = self._layout.features
-        return np.array([features[column].code for column in self._columns], object)
+        return np.array(self._codes, object)

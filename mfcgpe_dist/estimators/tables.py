@@ -1,23 +1,23 @@
 """The classifier for any table."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from deap import gp
 
 from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.data.examples import Examples, healthy_label, thinned_rows
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.estimators.base import EvolvedClassifier
-from mfcgpe_dist.estimators.features import Columns
+from mfcgpe_dist.estimators.features import Columns, recognised_views
+from mfcgpe_dist.estimators.inputs import check_labels, groups_of, validated
 from mfcgpe_dist.estimators.own_views import is_own, own_views
-from mfcgpe_dist.estimators.signals import groups_of
 from mfcgpe_dist.fitness.custom import FitnessFunction
-from mfcgpe_dist.presets import DEFAULT_PRESET
+from mfcgpe_dist.search.individuals import InitialTrees
 from mfcgpe_dist.search.search import Callback
 from mfcgpe_dist.views.kinematics import kinematics_table
 from mfcgpe_dist.views.table import SPEED
@@ -32,19 +32,26 @@ class MultiViewGPClassifier(EvolvedClassifier):
     ----------
     views : dict, optional
         For each view's name: its columns, by number or by name, or a function from the table to
-        one row of features for each of its rows. By default all columns form one view.
+        one row of features for each of its rows. By default all columns form one view, unless
+        they come from `ViewFeatures` and the vote is weighted.
     healthy : label, optional
         The healthy class. By default the one with a usual name for it, such as "normal".
-    preset : {"robust", "paper"}
+    preset : {"robust", "paper"}, optional
+        By default `robust`.
     population_size, generations, islands, topology, migration_interval, migrants, time_limit, \
 extra_operators
         Search settings. None takes the preset's value.
     config : dict, optional
         Any other search setting, by its name in a `--config` file.
+    primitives : deap.gp.PrimitiveSet, optional
+        Functions of your own, which join the preset's operators.
+    initial_trees : dict, optional
+        For a view's name, trees to start from, such as an earlier `trees_` or `population_`.
     fitness : callable, optional
         `fitness(features, labels) -> float`, to be maximised. Features are scaled to [0, 1].
+        For lexicase selection it returns a score for each row.
     callback : callable, optional
-        Called with the search's `Progress` for each generation.
+        Called with the search's `Progress` for each generation. True ends the search.
     backend, address, workers, scoring, checkpoint
         Where the search runs. They never change the model.
     random_state : int, RandomState or None
@@ -52,14 +59,21 @@ extra_operators
     Attributes
     ----------
     classes_, formulas_, trees_, fingerprint_, evaluations_, cache_hits_, history_, logbook_
+    population_, pareto_front_, primitive_sets_, folds_
     """
+
+    __metadata_request__fit = {"groups": True}
+
+    _idle_settings = dict.fromkeys(
+        ("views", "window_turns", "augmentation"), "it is about raw windows, and X is a table"
+    )
 
     def __init__(
         self,
         views: Mapping[str, Any] | None = None,
         *,
         healthy: Any = None,
-        preset: str = DEFAULT_PRESET,
+        preset: str | None = None,
         population_size: int | None = None,
         generations: int | None = None,
         islands: int | None = None,
@@ -69,6 +83,8 @@ extra_operators
         time_limit: float | None = None,
         extra_operators: Sequence[str] | None = None,
         config: dict[str, Any] | None = None,
+        primitives: gp.PrimitiveSetTyped | None = None,
+        initial_trees: InitialTrees | None = None,
         fitness: FitnessFunction | None = None,
         callback: Callback | None = None,
         backend: str = "auto",
@@ -82,9 +98,11 @@ extra_operators
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Evolve the model on a table with one example a row. `groups` are held out whole."""
-        settings, given = self._settings(), self.views or getattr(X, "views", None)
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
+        settings, given = self._settings(), self.views
+        if given is None and settings.vote == "weighted":
+            given = recognised_views(X, settings)
+        X, y = validated(self, X, y, dtype=np.float64)
+        check_labels(y, len(X))
         names = [f"x{column}" for column in range(X.shape[1])]
         names = list(getattr(self, "feature_names_in_", names))
         self._own_views = own_views(given, X)
@@ -103,13 +121,22 @@ extra_operators
         healthy, groups = healthy_label(y, self.healthy), groups_of(groups, y)
         examples = Examples(self._widened(X), y, names, views, groups=groups, healthy=healthy)
         # The limit on windows of a class is for recordings, whose windows are much alike.
-        limit = (self.config or {}).get("max_per_class")
-        return self._evolve(examples.take(thinned_rows(y, limit)), settings)
+        rows = thinned_rows(y, (self.config or {}).get("max_per_class"))
+        if left_out := len(y) - len(rows):
+            warnings.warn(f"{left_out} rows exceed max_per_class, and were left out.", stacklevel=2)
+        scored = self._evolve(examples.take(rows), settings).scored_rows
+        if scored < len(rows):
+            warnings.warn(
+                f"The search scored its trees on {scored:,} evenly spaced rows of {len(rows):,}, "
+                "since its cost grows with their square. All the rows vote.",
+                stacklevel=2,
+            )
+        return self
 
     def _table(self, X: Any, **kinematics: Any) -> tuple[Matrix, Any]:
         if kinematics:
             raise TypeError(f"A model of a table takes no {', '.join(kinematics)}.")
-        return self._widened(validate_data(self, X, reset=False, dtype=np.float64)), ""
+        return self._widened(validated(self, X, reset=False, dtype=np.float64)), ""
 
     def _widened(self, table: Matrix) -> Matrix:
         rows = Windows(table, 1.0, kinematics_table(len(table)))

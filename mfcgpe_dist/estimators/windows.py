@@ -8,8 +8,8 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, column_or_1d
+from deap import gp
+from sklearn.utils.validation import column_or_1d
 
 from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.data.dataset import Loading, machine_by_orders
@@ -18,24 +18,33 @@ from mfcgpe_dist.data.folds import speed_groups
 from mfcgpe_dist.data.windowing import ChannelWindows, WindowSettings, layout_of
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.estimators.base import EvolvedClassifier
-from mfcgpe_dist.estimators.own_views import is_own, own_views
-from mfcgpe_dist.estimators.signals import (
+from mfcgpe_dist.estimators.inputs import (
+    ROUTED,
     as_windows,
     channel_names,
     channel_windows,
     check_finite,
+    check_labels,
     check_rate,
     checked_features,
     groups_of,
     kinematics_for,
+    split_columns,
 )
+from mfcgpe_dist.estimators.own_views import is_own, own_views
 from mfcgpe_dist.fitness.custom import FitnessFunction
-from mfcgpe_dist.presets import DEFAULT_PRESET
+from mfcgpe_dist.search.individuals import InitialTrees
 from mfcgpe_dist.search.search import Callback
 from mfcgpe_dist.settings import SearchSettings
-from mfcgpe_dist.views.kinematics import shared_orders, with_default_orders
+from mfcgpe_dist.views.kinematics import KINEMATICS, ORDERS, shared_orders, with_default_orders
 from mfcgpe_dist.views.view import View
 from mfcgpe_dist.workflows.predict import frame_of
+
+_HOW_TO_TELL = (
+    "Pass {0}=, or {0}=np.nan if it is unknown. In cross-validation, make it a column of a "
+    "DataFrame X, or call sklearn.set_config(enable_metadata_routing=True) and keep the default "
+    "scoring."
+)
 
 
 class MFCGPEClassifier(EvolvedClassifier):
@@ -47,13 +56,24 @@ class MFCGPEClassifier(EvolvedClassifier):
         The sampling rate in Hz.
     rpm, bpfi, bpfo, bsf, ftf : float, optional
         The shaft speed, and the fault frequencies as its multiples (see `fault_orders`). Every
-        method also takes them as keywords, as one value or one for each window.
+        method also takes them as keywords, as one value or one for each window, or as columns
+        of a DataFrame of windows.
     views : dict, optional
         Changes to the preset's views. For a name: a `View`, a function from one channel's
         windows to a row of features for each, or None to drop the preset's view of that name.
 
     The other parameters, and the attributes, are those of `MultiViewGPClassifier`.
     """
+
+    __metadata_request__fit = ROUTED | {"groups": True}
+    __metadata_request__transform = ROUTED
+    __metadata_request__predict = ROUTED | {"machine": True}
+    __metadata_request__predict_proba = __metadata_request__predict
+    __metadata_request__score = __metadata_request__predict
+
+    _idle_settings = {"window_turns": "the windows are already cut"}
+    # What `fit` was told and the model cannot assume, and whether it differed among the windows.
+    _told: dict[str, bool] = {}
 
     def __init__(
         self,
@@ -66,7 +86,7 @@ class MFCGPEClassifier(EvolvedClassifier):
         ftf: float | None = None,
         views: Mapping[str, Any] | None = None,
         healthy: Any = None,
-        preset: str = DEFAULT_PRESET,
+        preset: str | None = None,
         population_size: int | None = None,
         generations: int | None = None,
         islands: int | None = None,
@@ -76,6 +96,8 @@ class MFCGPEClassifier(EvolvedClassifier):
         time_limit: float | None = None,
         extra_operators: Sequence[str] | None = None,
         config: dict[str, Any] | None = None,
+        primitives: gp.PrimitiveSetTyped | None = None,
+        initial_trees: InitialTrees | None = None,
         fitness: FitnessFunction | None = None,
         callback: Callback | None = None,
         backend: str = "auto",
@@ -94,9 +116,9 @@ class MFCGPEClassifier(EvolvedClassifier):
         count as machines, and the other methods take `machine=` to say which one a window is from.
         """
         settings, fs = self._settings(), check_rate(self.fs)
+        X, kinematics = split_columns(X, kinematics)
         samples, labels = as_windows(self, X, reset=True), column_or_1d(y, warn=True)
-        check_consistent_length(samples, labels)
-        check_classification_targets(labels)
+        check_labels(labels, len(samples))
         known = kinematics_for(self, len(samples), kinematics)
         windows, groups = channel_windows(samples, fs, known), groups_of(groups, labels)
         groups.setdefault("machine", np.array(list(map(machine_by_orders, known))))
@@ -115,7 +137,31 @@ class MFCGPEClassifier(EvolvedClassifier):
             groups={kind: names[rows] for kind, names in groups.items()},
             healthy=healthy_label(labels, self.healthy),
         )
-        return self._evolve(examples, settings)
+        self._evolve(examples, settings)
+        needed = {name for view in examples.views for name in view.needs}
+        needed |= set(KINEMATICS) if "rpm" in needed else set()
+        self._told = {
+            name: len(np.unique(values)) > 1
+            for name, values in zip(KINEMATICS, known.T, strict=True)
+            if name in kinematics.keys() & needed - shared_orders(known).keys()
+            and not np.isnan(values).all()
+        }
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **kinematics: Any) -> float:
+        """The share of the windows that `predict` labels right."""
+        untold = self._untold(split_columns(X, kinematics)[1])
+        if varied := [name for name in untold if self._told[name]]:
+            raise InputError(
+                f"Each window had its own {varied[0]} in `fit`, and a score without it would be "
+                f"of another method. {_HOW_TO_TELL.format(varied[0])}"
+            )
+        return super().score(X, y, sample_weight, **kinematics)
+
+    def _untold(self, given: dict[str, Any]) -> list[str]:
+        told = {name for name in KINEMATICS if name in given or getattr(self, name) is not None}
+        told |= set(ORDERS) if told & set(ORDERS) else set()
+        return [name for name in self._told if name not in told]
 
     def _kept_views(self, views: list[View], settings: SearchSettings) -> list[View]:
         given = self.views or {}
@@ -131,6 +177,13 @@ class MFCGPEClassifier(EvolvedClassifier):
         model, frame = self.model_, frame_of(self.model_)
         if self.fs != frame.fs:
             raise InputError(f"The model was fitted at {frame.fs:g} Hz. Resample to that rate.")
+        X, kinematics = split_columns(X, kinematics)
+        for name in self._untold(kinematics)[:1]:
+            warnings.warn(
+                f"`fit` was given {name} and this call is not, so the views that need it cast no "
+                f"vote. {_HOW_TO_TELL.format(name)}",
+                stacklevel=4,
+            )
         samples = as_windows(self, X, reset=False, channels=len(frame.channels))
         known = with_default_orders(kinematics_for(self, len(samples), kinematics), frame.orders)
         layout = layout_of(model.settings, list(frame.channels), self._own_views)
@@ -140,6 +193,8 @@ class MFCGPEClassifier(EvolvedClassifier):
                 np.nan_to_num(known[:, :3] * [0, 1, 1]), axis=0, return_inverse=True
             )
             machine = np.array(list(map(machine_by_orders, bearings)))[bearing_of]
+        if np.shape(machine) not in ((), (len(table),)):
+            raise InputError(f"machine must be one name, or one for each of {len(table)} windows.")
         return table, np.asarray(machine).astype(str)
 
 
@@ -162,9 +217,7 @@ def _rows_to_keep(
             idle[cells == cell] = idle_rows(levels[cells == cell])
         rows, left_out["are far quieter than others of their class"] = rows[~idle], idle.sum()
     kept = rows[thinned_rows(labels[rows], settings.max_per_class)]
-    left_out[f"exceed the {settings.max_per_class} a class of max_per_class"] = len(rows) - len(
-        kept
-    )
+    left_out[f"exceed max_per_class, {settings.max_per_class}"] = len(rows) - len(kept)
     for why, count in left_out.items():
         if count:
             warnings.warn(f"{count} windows {why}, and were left out.", stacklevel=3)

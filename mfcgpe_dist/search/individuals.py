@@ -1,6 +1,6 @@
 """Trees between a search and its user, as DEAP's: those to start from, and those it ends with."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -10,12 +10,11 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.gp.grammar import Grammar
 from mfcgpe_dist.gp.own_primitives import OwnPrimitives
-from mfcgpe_dist.gp.selection import ranking
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.problem import Problem
 
 Given: TypeAlias = gp.PrimitiveTree | str
-InitialTrees = Mapping[str, Given | Iterable[Given]]
+InitialTrees = Mapping[str, Given | Sequence[Given]]
 
 
 class FitnessAndSize(base.Fitness):
@@ -26,17 +25,18 @@ class FitnessAndSize(base.Fitness):
 
 def extended(problem: Problem, own: OwnPrimitives, initial: InitialTrees) -> Problem:
     """The problem with a user's primitives, and with trees for its views to start from."""
+    if not isinstance(initial, Mapping):
+        raise InputError("Give the initial trees as a dict by view, such as a model's `trees_`.")
     names = [view.name for view in problem.views]
     for name in initial.keys() - names:
         raise InputError(f"There are initial trees for {name!r}, but the views are {names}.")
     views = []
     for view in problem.views:
-        grammar, given = (
-            Grammar(view.rules.inputs, problem.settings, own),
-            initial.get(view.name, ()),
-        )
+        grammar = Grammar(view.rules.inputs, problem.settings, own)
+        given = initial.get(view.name, ())
+        given = [given] if isinstance(given, Given) or not isinstance(given, Iterable) else given
         try:
-            trees = tuple(map(grammar.codes, [given] if isinstance(given, Given) else given))
+            trees = view.initial + tuple(map(grammar.codes, given))
         except ValueError as error:
             raise InputError(f"An initial tree of {view.name!r} is refused: {error}.") from error
         room = problem.settings.islands * problem.settings.population
@@ -46,15 +46,19 @@ def extended(problem: Problem, own: OwnPrimitives, initial: InitialTrees) -> Pro
     return replace(problem, views=tuple(views), own=own)
 
 
+def individual(grammar: Grammar, codes: Iterable[int], fitness: float) -> gp.PrimitiveTree:
+    tree = grammar.tree(codes)
+    tree.fitness = FitnessAndSize((float(fitness), len(tree)))
+    return tree
+
+
 def population(grammar: Grammar, islands: Iterable[Island]) -> list[gp.PrimitiveTree]:
     """The trees of a view's islands, island after island, each from its best to its worst."""
-    individuals = []
-    for island in islands:
-        for row in ranking(island.trees.lengths, island.fitness):
-            tree = grammar.tree(island.trees.tree(row))
-            tree.fitness = FitnessAndSize((float(island.fitness[row]), len(tree)))
-            individuals.append(tree)
-    return individuals
+    return [
+        individual(grammar, island.trees.tree(row), island.fitness[row])
+        for island in islands
+        for row in island.ranking()
+    ]
 
 
 def pareto_front(individuals: Iterable[Any]) -> list[gp.PrimitiveTree]:

@@ -12,10 +12,13 @@ from mfcgpe_dist.fitness.grouped import GroupedKnnFitness
 from mfcgpe_dist.fitness.objective import WORST, Objective
 from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.gp.grammar import Grammar
+from mfcgpe_dist.gp.own_primitives import NO_PRIMITIVES, OwnPrimitives
 from mfcgpe_dist.model.building import Training, assemble, prepare
 from mfcgpe_dist.model.model import Curve, Model
 from mfcgpe_dist.model.samples import Samples
+from mfcgpe_dist.presets import refuse_idle
 from mfcgpe_dist.search.best_trees import best_tree
+from mfcgpe_dist.search.individuals import InitialTrees, extended
 from mfcgpe_dist.search.island import Island
 from mfcgpe_dist.search.problem import Problem, ViewProblem
 from mfcgpe_dist.search.search import Callback, SearchResult
@@ -29,6 +32,7 @@ _CURVE_POINTS = 200
 class Fit:
     model: Model
     search: SearchResult
+    scored_rows: int  # how many of the examples the search's fitness saw
 
 
 def fit(
@@ -38,16 +42,28 @@ def fit(
     callback: Callback | None = None,
     fitness: FitnessFunction | None = None,
     initial: Model | None = None,
+    *,
+    initial_trees: InitialTrees | None = None,
+    own: OwnPrimitives = NO_PRIMITIVES,
 ) -> Fit:
-    """`initial` holds a model whose trees the search starts from, in the views that they fit."""
+    """`initial` holds a model whose trees the search starts from, in the views that they fit.
+
+    A model with primitives of the user's own is read within `own.in_use()`.
+    """
+    if fitness and settings.vote == "majority":
+        refuse_idle(settings, dict.fromkeys(("objective", "folds"), "the fitness is your own"))
     if fitness and not settings.voters:  # or an experiment on the fitness would not measure it
         settings = msgspec.structs.replace(settings, voters="trees")
     training = prepare(examples, settings)
     problem = build_problem(training, fitness, initial)
+    if own.members or initial_trees is not None:
+        problem = extended(problem, own, {} if initial_trees is None else initial_trees)
     search = run_search(problem, execution, callback)
-    trees = [_voting_trees(problem, view, search.islands) for view in range(len(problem.views))]
     curves = _convergence_curves(search.history, [view.name for view in problem.views])
-    return Fit(assemble(training, trees, curves, search.evaluations), search)
+    with own.in_use():
+        trees = [_voting_trees(problem, view, search.islands) for view in range(len(problem.views))]
+        model = assemble(training, trees, curves, search.evaluations)
+    return Fit(model, search, len(training.classes if fitness else training.folds.rows))
 
 
 def build_problem(

@@ -26,7 +26,7 @@ def train(simulated_windows):
 
 
 @pytest.mark.parametrize("preset", ["paper", "robust"])
-def test_it_learns_the_simulated_rig_and_one_seed_gives_one_model(train, simulated_windows, preset):
+def test_it_diagnoses_the_simulated_rig_and_one_seed_gives_one_model(train, simulated_windows, preset):
     model = MFCGPEClassifier(fs=12_000, preset=preset, **QUICK).fit(*train)
     assert model.score(*simulated_windows(1)) > 0.9
     assert (
@@ -48,7 +48,7 @@ def test_the_speed_may_differ_from_window_to_window(train, simulated_windows):
     apart = np.vstack([model.predict_proba(slow, rpm=1300), model.predict_proba(fast, rpm=2200)])
     np.testing.assert_allclose(together, apart, atol=1e-9)
     assert np.mean(model.predict(slow, rpm=1300) == labels) > 0.9
-    assert None in [view.label for view in model.diagnose(slow[:12]).views]
+    assert None in [view.label for view in model.diagnose(slow[:12], rpm=np.nan).views]
 
 
 def test_pipeline_and_grid_search_with_column_names(train):
@@ -109,7 +109,8 @@ def test_a_huge_class_does_not_drown_a_small_one(simulated_windows):
     generator = np.random.default_rng(0)
     healthy = np.vstack([np.roll(windows[:12], generator.integers(4096), 1) for _ in range(40)])
     X, y = np.vstack([healthy, windows[12::3]]), ["normal"] * 480 + list(labels[12::3])
-    model = MFCGPEClassifier(12_000, **QUICK).fit(X, y)
+    with pytest.warns(UserWarning, match="380 windows exceed max_per_class"):
+        model = MFCGPEClassifier(12_000, **QUICK).fit(X, y)
     assert len(model.model_.table) == 112
     assert model.score(*simulated_windows(1)) > 0.9
 

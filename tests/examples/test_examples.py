@@ -37,6 +37,14 @@ def test_multi_core(run):
     assert prints["local"] == prints["ray"]
 
 
+def test_own_primitive(run, tmp_path):
+    printed = run("own_primitive.py")
+    prints = dict(re.findall(r"(\w+): fingerprint (\w+)", printed))
+    assert prints["local"] == prints["ray"]
+    assert "contrast(" in printed
+    assert (tmp_path / "front.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_custom_fitness(run):
     assert float(run("custom_fitness.py").split()[-1]) > 0.8
 

@@ -151,7 +151,9 @@ def test_a_model_of_a_table_predicts_from_rows(preset, tmp_path):
     generator = np.random.default_rng(0)
     table = pd.DataFrame(generator.normal(size=(60, 4)), columns=HOSTILE)
     views = {HOSTILE[0]: [0, 1], HOSTILE[1]: [1, 2, 3]}
-    estimator = MultiViewGPClassifier(views, preset=preset, config={"neighbours": 3}, **QUICK)
+    estimator = MultiViewGPClassifier(
+        views, preset=preset, config={"neighbours": 3 if preset == "paper" else 1}, **QUICK
+    )
     estimator.fit(table, table.iloc[:, 1] > 0)
     del estimator.feature_names_in_
     python, compiled = as_python(estimator.model_, tmp_path), Compiled(estimator.model_, tmp_path)

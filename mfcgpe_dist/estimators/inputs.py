@@ -1,10 +1,11 @@
-"""Checks on raw windows and their kinematics, for the estimators that take them."""
+"""Checks on what the estimators are given: tables, labels, raw windows and their kinematics."""
 
 import math
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from mfcgpe_dist.compiled import Ints, Matrix
@@ -14,11 +15,41 @@ from mfcgpe_dist.views.kinematics import KINEMATICS, kinematics_table, with_defa
 from mfcgpe_dist.views.table import Layout, unusable_rows
 from mfcgpe_dist.views.windows import Windows, check_window, flat_rows
 
+# What a method asks of scikit-learn's metadata routing, without waiting for `set_fit_request`.
+ROUTED = dict.fromkeys(KINEMATICS, True)
+
+
+def validated(estimator: Any, *arrays: Any, **options: Any) -> Any:
+    try:
+        return validate_data(estimator, *arrays, **options)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def check_labels(labels: np.ndarray, rows: int) -> None:
+    if len(labels) != rows:
+        raise InputError(f"There are {rows} rows and {len(labels)} labels. Give one a row.")
+    try:
+        check_classification_targets(labels)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
 
 def check_rate(fs: Any) -> float:
     if not isinstance(fs, Real) or not 0 < float(fs) < math.inf:
         raise InputError(f"fs must be the sampling rate in Hz, not {fs!r}.")
     return float(fs)
+
+
+def split_columns(X: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """A DataFrame may hold its speeds and orders as columns, which then follow their rows."""
+    given = {name: value for name, value in given.items() if value is not None}
+    names = [name for name in KINEMATICS if name in list(getattr(X, "columns", ()))]
+    for name in given.keys() & names:
+        raise InputError(f"{name} is both a column of X and an argument. Give only one of them.")
+    if not names:
+        return X, given
+    return X.drop(columns=names), given | {name: X[name].to_numpy() for name in names}
 
 
 def kinematics_for(estimator: Any, windows: int, given: dict[str, Any]) -> Matrix:
@@ -43,6 +74,8 @@ def groups_of(groups: Any, labels: np.ndarray) -> dict[str, np.ndarray]:
 def as_windows(estimator: Any, X: Any, reset: bool, channels: int | None = None) -> np.ndarray:
     """As (window, channel, sample)."""
     try:
+        if np.ndim(X) == 1 and getattr(X, "dtype", None) == np.dtype(object):  # a column of arrays
+            X = np.array(list(X))
         shape = np.shape(X)
     except ValueError as error:
         raise InputError("The windows differ in length. Cut them all to one length.") from error
@@ -55,7 +88,7 @@ def as_windows(estimator: Any, X: Any, reset: bool, channels: int | None = None)
     rows = np.reshape(X, (-1, shape[2])) if len(shape) == 3 else X
     # NaN shows in the features, which saves a pass over the samples.
     kinds = [np.float64, np.float32]
-    rows = validate_data(estimator, rows, reset=reset, dtype=kinds, ensure_all_finite=False)
+    rows = validated(estimator, rows, reset=reset, dtype=kinds, ensure_all_finite=False)
     check_window(rows.shape[1])
     return rows.reshape(-1, given, rows.shape[1])
 
