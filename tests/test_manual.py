@@ -34,7 +34,7 @@ def test_commands(page, rig, tmp_path, monkeypatch, capsys):
     assert "pump-7.npy" in Path("pump.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reference.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reference.md", "docs/extending.md"])
 def test_python_snippets(page, simulated_windows, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (windows, labels), (new_windows, truth) = simulated_windows(0), simulated_windows(1)
@@ -46,7 +46,7 @@ def test_python_snippets(page, simulated_windows, tmp_path, monkeypatch):
 
 def test_the_table_of_settings_is_true():
     table = {}
-    for line in (ROOT / "docs/tuning.md").read_text("utf-8").splitlines():
+    for line in (ROOT / "docs/tuning.md").read_text("utf-8").split("\n## ")[1].splitlines():
         if line.startswith("| `"):
             names, paper, robust = (c.strip().replace("`", "") for c in line.split("|")[1:4])
             robust = paper if robust in ("", "not used") else robust
@@ -56,6 +56,7 @@ def test_the_table_of_settings_is_true():
         actual = msgspec.structs.asdict(search_settings(preset))
         del actual["preset"]
         words = {n: "none" if v in (None, ()) else str(v).lower() for n, v in actual.items()}
+        words["views"] = " ".join(actual["views"])
         printed = {name: values[position] for name, values in table.items()}
         assert printed == {name: word.removesuffix(".0") for name, word in words.items()}
 

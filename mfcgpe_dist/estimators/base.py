@@ -106,9 +106,10 @@ class EvolvedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def export(self, path: str | PathLike, to: str) -> None:
         """Write a standalone predictor, `to` "python" or "c", or the formulas, `to` "latex"."""
+        model = self._standalone_model()
         from mfcgpe_dist.export.exporting import export_model
 
-        write_atomically(Path(path), export_model(self._standalone_model(), to), EXPORTS[to])
+        write_atomically(Path(path), export_model(model, to), EXPORTS[to])
 
     @property
     def formulas_(self) -> dict[str, list[str]]:

@@ -26,7 +26,9 @@ def train(simulated_windows):
 
 
 @pytest.mark.parametrize("preset", ["paper", "robust"])
-def test_it_diagnoses_the_simulated_rig_and_one_seed_gives_one_model(train, simulated_windows, preset):
+def test_it_diagnoses_the_simulated_rig_and_one_seed_gives_one_model(
+    train, simulated_windows, preset
+):
     model = MFCGPEClassifier(fs=12_000, preset=preset, **QUICK).fit(*train)
     assert model.score(*simulated_windows(1)) > 0.9
     assert (

@@ -95,15 +95,21 @@ def test_the_default_stops_at_its_budget_or_its_callbacks_word(selection):
 
 @pytest.mark.parametrize("preset", ["paper", "robust"])
 def test_it_learns_what_no_input_shows_alone(preset):
-    table = np.random.default_rng(0).normal(size=(500, 16))
-    labels = table[:, :4].sum(axis=1) > 0
+    """Two inputs share a large disturbance, which only their difference is free of."""
+    rng, labels = np.random.default_rng(0), np.arange(500) % 2
+    table = rng.normal(size=(500, 14)) + np.outer(labels, [0.5] * 14)
+    table[:, :2] = rng.normal(0, 30, (500, 1)) + rng.normal(size=(500, 2))
+    table[:, 0] += 7 * labels
 
-    def accuracy(generations):
-        model = MultiViewGPClassifier(preset=preset, generations=generations, backend="local")
-        return model.fit(table[:150], labels[:150]).score(table[150:], labels[150:])
+    def accuracy(**changes):
+        models = [
+            MultiViewGPClassifier(preset=preset, random_state=seed, backend="local", **changes)
+            for seed in range(4)
+        ]
+        scores = [m.fit(table[:100], labels[:100]).score(table[100:], labels[100:]) for m in models]
+        return np.mean(scores)
 
-    print(accuracy(None), accuracy(0))
-    assert accuracy(None) > accuracy(0) + 0.08
+    assert accuracy() > accuracy(generations=0) + 0.05
 
 
 def test_a_junk_fitness_scores_badly_unless_plain_features_may_vote():
