@@ -13,6 +13,7 @@ _HOMES = {
     "Feature": "views.view",
     "diagnose": "estimators.diagnosis",
     "load_model": "estimators.loading",
+    "monitor": "workflows.monitor",
     "fault_orders": "views.kinematics",
     "InputError": "errors",
     "ClusterError": "errors",

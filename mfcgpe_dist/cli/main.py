@@ -20,6 +20,7 @@ COMMANDS = {
     "demo": "run the whole job on a simulated rig",
     "diagnose": "give a verdict on each recording, with no training",
     "inspect": "list recordings, how they were read, and their problems",
+    "monitor": "follow each machine from its first recordings, and raise alarms",
     "fit": "evolve a model from labelled recordings, and save it",
     "predict": "give a verdict on each recording",
     "evaluate": "train and test repeatedly, on an honest split",

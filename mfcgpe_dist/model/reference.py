@@ -109,6 +109,15 @@ def by_spread(
         return np.where(usable, means.mean(axis=0), 0.0), _inverse(spread, usable)
 
 
+def centre_and_spread(values: Matrix) -> tuple[Floats, Floats]:
+    """Each feature's median, and a standard deviation that outliers and NaN do not move."""
+    ordered, last = np.sort(values, axis=0), np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
+    places, features = np.outer([0.16, 0.5, 0.84], last), np.arange(values.shape[1])
+    below, above = (ordered[f(places).astype(int), features] for f in (np.floor, np.ceil))
+    low, centre, high = below + places % 1 * (above - below)
+    return centre, (high - low) / 2
+
+
 def _varying(values: Matrix) -> np.ndarray:
     return np.array(list(map(varies, values.min(axis=0), values.max(axis=0))))
 

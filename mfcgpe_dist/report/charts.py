@@ -2,12 +2,29 @@
 
 import math
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 _MOST_STEPS = 6
 _COLUMNS = 500
+_MOST_TIME_STEPS = 5
+_DAY = 86_400
+_TIME_STEPS = (
+    1,
+    5,
+    15,
+    60,
+    300,
+    900,
+    1_800,
+    3_600,
+    10_800,
+    21_600,
+    *(_DAY * n for n in (1, 2, 7, 14)),
+)
+_MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 1_200, 24_000)
 
 
 @dataclass(frozen=True)
@@ -35,6 +52,30 @@ class Axis:
         return [(float(self.place(count * step)), f"{count * step:g}") for count in counts]
 
 
+@dataclass(frozen=True)
+class TimeAxis(Axis):
+    """Its values are seconds from `start`."""
+
+    start: datetime = datetime.min
+
+    def ticks(self) -> list[tuple[float, str]]:
+        least = (self.high - self.low) / _MOST_TIME_STEPS
+        if least > _TIME_STEPS[-1]:
+            step = next(months for months in _MONTH_STEPS if months * 30.5 * _DAY >= least)
+            first = 12 * self.start.year // step * step
+            months = (first + step * count for count in range(_MOST_TIME_STEPS + 13))
+            times = [datetime(m // 12, m % 12 + 1, 1) for m in months if 12 <= m < 120_000]
+            form = "%b %Y"
+        else:
+            step = next(seconds for seconds in _TIME_STEPS if seconds >= least)
+            midnight = datetime.combine(self.start, datetime.min.time())
+            first = (self.start - midnight).seconds // step
+            times = [midnight + timedelta(seconds=step * (first + n)) for n in range(9)]
+            form = "%d %b" if step >= _DAY else "%H:%M" if step >= 60 else "%H:%M:%S"
+        places = (float(self.place((time - self.start).total_seconds())) for time in times)
+        return [(at, f"{t:{form}}") for at, t in zip(places, times, strict=True) if 0 <= at <= 100]
+
+
 @dataclass
 class Chart:
     """Each mark carries the CSS classes that style it."""
@@ -42,15 +83,24 @@ class Chart:
     x: Axis
     y: Axis
     lines: list[tuple[str, str]] = field(default_factory=list)
-    rules: list[tuple[float, str]] = field(default_factory=list)
+    rules: list[tuple[float, str, str]] = field(default_factory=list)
+    levels: list[tuple[float, str]] = field(default_factory=list)
+    spans: list[tuple[float, float, str]] = field(default_factory=list)
     dots: list[tuple[float, float, int]] = field(default_factory=list)
 
     def line(self, x: ArrayLike, y: ArrayLike, style: str) -> None:
         self.lines.append((" ".join(f"{a:g},{b:g}" for a, b in self._places(x, y)), style))
 
-    def rule(self, x: float, style: str) -> None:
+    def rule(self, x: float, style: str, name: str = "") -> None:
         if self.x.low <= x <= self.x.high:
-            self.rules.append((float(self.x.place(x)), style))
+            self.rules.append((float(self.x.place(x)), style, name))
+
+    def level(self, y: float, style: str) -> None:
+        self.levels.append((round(100 - float(self.y.place(y)), 2), style))
+
+    def span(self, low: float, high: float, style: str) -> None:
+        left, right = np.clip(self.x.place([low, high]), 0, 100).tolist()
+        self.spans.append((left, round(right - left, 2), style))
 
     def scatter(self, x: ArrayLike, y: ArrayLike, series: int) -> None:
         self.dots += [(a, b, series) for a, b in self._places(x, y)]

@@ -10,6 +10,12 @@ from mfcgpe_dist import __version__
 
 # Control codes, bytes of a file name that are not text, and marks that reverse what follows.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_FAULT_WORDS = {
+    "inner": "inner race",
+    "outer": "outer race",
+    "bearing": "bearing, part not known",
+    "unknown": "not known",
+}
 
 
 def _spelled_out(value: Any) -> Any:
@@ -33,6 +39,7 @@ def render(template: str, **values: Any) -> str:
     )
     environment.filters |= {
         "percent": _percent,
+        "fault_words": lambda label: _FAULT_WORDS.get(label, label),
         "grouped": "{:,}".format,
         "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
     }

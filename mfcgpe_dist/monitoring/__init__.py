@@ -1,0 +1,1 @@
+"""Following machines over time, each against its own first recordings."""

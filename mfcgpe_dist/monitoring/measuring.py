@@ -1,0 +1,83 @@
+"""From a recording's signals to the features that are watched, by the views that models use."""
+
+import math
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Floats, Matrix
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.monitoring import indicators as columns
+from mfcgpe_dist.monitoring.measurement import Channel
+from mfcgpe_dist.recordings.recording import Recording
+from mfcgpe_dist.recordings.units import size_in
+from mfcgpe_dist.views import bands, harmonics
+from mfcgpe_dist.views.spectra import BANDS, SMALLEST_FFT
+from mfcgpe_dist.views.windows import Windows, cut, flat_rows
+
+_DB = 20 / math.log(10)  # of an amplitude's natural logarithm
+_SPECTRUM_TURNS, _IMPACT_TURNS = 8, 2
+_USUAL_RPM = 1_500  # only sets the windows' length, where the speed is not known
+_LEAST_WINDOW, _MOST_WINDOWS = 2_048, 64
+_FEWEST_LINES = 4  # in a half octave; fewer swing too much
+_STANDARD_UNITS = {"acceleration": "g", "velocity": "mm/s", "displacement": "µm", "voltage": "V"}
+
+
+def measure_channel(recording: Recording, name: str, line_heights: Floats) -> Channel:
+    """`line_heights` are the logs of each fault's, as the general model read them."""
+    signal, fs = recording.signals[name], recording.fs
+    if len(signal) < SMALLEST_FFT:
+        raise InputError(
+            f"{recording.source.path}: has {len(signal)} samples, and a spectrum needs "
+            f"{SMALLEST_FFT}. Give a longer recording."
+        )
+    turn = 60 * fs / (recording.rpm or _USUAL_RPM)
+    row = np.full(columns.FEATURES, np.nan)
+    _fill_levels(row, _windows(signal, _SPECTRUM_TURNS * turn), fs, recording.rpm)
+    # Damage strikes in every turn, while stray knocks leave most windows alone.
+    squares = np.square(_centred(_windows(signal, _IMPACT_TURNS * turn)))
+    kurtosis = np.sort(np.square(squares).mean(axis=1) / np.square(squares.mean(axis=1)))
+    row[columns.KURTOSIS] = 10 * math.log10(kurtosis[(len(kurtosis) - 1) // 4])
+    row[columns.LINES] = _DB * line_heights
+    unit, size = _standard(recording.units.get(name))
+    row[columns.LEVELS] += 20 * math.log10(size)
+    # A file's only signal is the same sensor, whatever each file calls it.
+    only = len(recording.channels) == 1 and recording.source.options.channel in (None, "all")
+    return Channel("" if only else name, unit, row.astype("<f4").tobytes())
+
+
+def _fill_levels(row: Floats, samples: Matrix, fs: float, rpm: float | None) -> None:
+    windows = Windows(samples, fs, np.tile([rpm or np.nan, *[np.nan] * 4], (len(samples), 1)))
+    assert bands.VIEW.compute and harmonics.VIEW.compute
+    shape, tones = bands.VIEW.compute(windows), harmonics.VIEW.compute(windows)
+    table = np.column_stack(
+        [
+            shape[:, :BANDS] + shape[:, BANDS:],
+            tones[:, harmonics.HARMONICS + 1 :],
+            tones[:, 1 : 1 + columns.SHAFT_HARMONICS],
+            np.log(samples.std(axis=1)),
+        ]
+    )
+    row[columns.LEVELS] = _DB * np.sort(table, axis=0)[(len(table) - 1) // 2]
+    narrow = np.diff(columns.HALF_OCTAVE_EDGES) < _FEWEST_LINES * fs / samples.shape[1]
+    row[columns.HALF_OCTAVES][narrow] = np.nan
+
+
+def _windows(signal: np.ndarray, length: float) -> Matrix:
+    """Spread over the signal, without the flat ones."""
+    samples = cut(signal, len(signal) // max(1, int(len(signal) // max(length, _LEAST_WINDOW))))
+    live = np.flatnonzero(~flat_rows(samples))
+    if not len(live):
+        return signal[None].astype(float)
+    return samples[live[:: -(-len(live) // _MOST_WINDOWS)]].astype(float)
+
+
+def _centred(samples: Matrix) -> Matrix:
+    return samples - samples.mean(axis=1, keepdims=True)
+
+
+def _standard(unit: str | None) -> tuple[str | None, float]:
+    """One unit for each quantity, and the size of `unit` in it."""
+    for quantity, standard in _STANDARD_UNITS.items():
+        if size := size_in(unit, quantity):
+            return standard, size / (size_in(standard, quantity) or 1.0)
+    return unit, 1.0

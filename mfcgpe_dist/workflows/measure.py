@@ -1,0 +1,160 @@
+"""Measuring each recording for monitoring, once: on this machine's cores, or on Ray."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mfcgpe_dist.distributed.context import RayContext, ray_context
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.model.file import read_model
+from mfcgpe_dist.model.model import Model
+from mfcgpe_dist.monitoring.cache import MeasurementCache
+from mfcgpe_dist.monitoring.measurement import Finding, Measurement
+from mfcgpe_dist.monitoring.measuring import measure_channel
+from mfcgpe_dist.recordings.each_file import Tick, each_file
+from mfcgpe_dist.recordings.problems import notes
+from mfcgpe_dist.recordings.reading import read_recording
+from mfcgpe_dist.recordings.recording import FlatSignalError, Recording, Source
+from mfcgpe_dist.recordings.times import time_in_name
+from mfcgpe_dist.settings import Execution
+from mfcgpe_dist.views.fault_lines import FAULTS
+from mfcgpe_dist.views.fault_signs import fault_signs
+from mfcgpe_dist.views.kinematics import ORDERS
+from mfcgpe_dist.workflows.predict import Predictor
+
+_SAVED_TOGETHER = 500  # what an interrupted run loses at most
+_JOB_SAMPLES, _BATCH_SAMPLES = 1 << 20, 1 << 26
+
+Outcome = Measurement | InputError
+
+
+def measure_all(
+    sources: Sequence[Source],
+    model_file: Path | None,
+    cache_folder: Path | None,
+    execution: Execution,
+    tick: Tick | None = None,
+) -> tuple[list[Outcome], int, list[str]]:
+    """Each source's outcome, how many came from the cache, and notes on the cache."""
+    predictor = _predictor(model_file) if model_file else None
+    cache = MeasurementCache(cache_folder, model_file) if cache_folder else None
+    # Keys are taken before reading, so a file that changes meanwhile is read again next time.
+    keys = [cache.key(source) if cache else None for source in sources]
+    known: dict[int, Outcome] = dict(cache.load(keys)) if cache else {}
+    reused, missing = len(known), [at for at in range(len(sources)) if at not in known]
+    with ray_context() as context:
+        for start in range(0, len(missing), _SAVED_TOGETHER):
+            part = missing[start : start + _SAVED_TOGETHER]
+            outcomes = _measured([sources[at] for at in part], predictor, execution, context)
+            for at, outcome in zip(part, outcomes, strict=True):
+                known[at] = outcome
+                if tick:
+                    tick(len(known), len(sources))
+            if cache:
+                fresh = ((keys[at], known[at]) for at in part)
+                cache.save(
+                    [(key, new) for key, new in fresh if key and isinstance(new, Measurement)]
+                )
+    return [known[at] for at in range(len(sources))], reused, cache.notes if cache else []
+
+
+def _predictor(model_file: Path) -> Predictor:
+    model = read_model(model_file)
+    if model.healthy is None:
+        raise InputError(
+            f"{model_file}: has no healthy class, so it cannot tell which of its classes are "
+            "faults. Fit it again with --healthy LABEL."
+        )
+    return Predictor(model)
+
+
+def _measured(
+    sources: list[Source], predictor: Predictor | None, execution: Execution, context: RayContext
+) -> Iterator[Outcome]:
+    paths = [source.path for source in sources]
+
+    def read(source: Source) -> Recording | Measurement:
+        try:
+            return predictor.read(source) if predictor else read_recording(source)
+        except FlatSignalError:
+            reason = "the signal is flat: the machine is off, or the sensor is dead"
+            return Measurement(source.time or time_in_name(source.path), stopped=reason)
+
+    if not context.demands_ray(execution):
+        yield from each_file(lambda source: measure(read(source), predictor), sources, paths)
+        return
+    from mfcgpe_dist.distributed.parallel_map import parallel_map
+
+    # The workers may not see the files, so they are sent the signals, a batch at a time.
+    model, kind = predictor and predictor.model, list[Measurement | str]
+    for batch in _packs(each_file(read, sources, paths), _BATCH_SAMPLES):
+        jobs = list(_packs(batch, _JOB_SAMPLES))
+        for job in parallel_map(_measure_job, model, jobs, execution, result_type=kind).results:
+            yield from (InputError(each) if isinstance(each, str) else each for each in job)
+
+
+def _measure_job(model: Model | None, job: list[Recording | Outcome], _: Execution) -> list:
+    predictor = Predictor(model) if model else None
+
+    def attempt(read: Recording | Outcome) -> Measurement | str:
+        try:
+            return _encodable(read) if isinstance(read, InputError) else measure(read, predictor)
+        except InputError as error:
+            return _encodable(error)
+
+    return list(map(attempt, job))
+
+
+def _packs(items: Iterable[Recording | Outcome], samples: int) -> Iterator[list]:
+    """Runs of about so many samples."""
+    pack, held = [], 0
+    for item in items:
+        pack.append(item)
+        held += sum(map(len, item.signals.values())) if isinstance(item, Recording) else 0
+        if held >= samples:
+            yield pack
+            pack, held = [], 0
+    if pack:
+        yield pack
+
+
+def measure(recording: Recording | Measurement, predictor: Predictor | None = None) -> Measurement:
+    if isinstance(recording, Measurement):
+        return recording
+    if recording.rpm == 0:
+        return Measurement(recording.time, 0.0, stopped="the speed is 0")
+    orders = (getattr(recording.source.options, name) for name in ORDERS)
+    kinematics = np.array([[recording.rpm, *orders]], float)
+    signs = {
+        name: fault_signs(signal[None], recording.fs, kinematics)[0]
+        for name, signal in recording.signals.items()
+    }
+    channels = [measure_channel(recording, name, own[len(FAULTS) :]) for name, own in signs.items()]
+    chances = np.nan_to_num([own[: len(FAULTS)] for own in signs.values()]).max(axis=0)
+    finding = (
+        Finding(FAULTS[chances.argmax()], float(chances.max())) if chances.max() > 0.5 else None
+    )
+    remarks = notes(recording)
+    if predictor:
+        try:
+            finding = _finding_by(predictor, recording) or finding
+        except InputError as error:
+            reason = str(error).removeprefix(f"{recording.source.path}: ")
+            remarks.append(f"the model cannot judge this recording, which {reason}")
+    seconds, remarks = len(recording.signal) / recording.fs, list(map(_encodable, remarks))
+    return Measurement(
+        recording.time, recording.rpm, recording.fs, seconds, channels, None, finding, remarks
+    )
+
+
+def _finding_by(predictor: Predictor, recording: Recording) -> Finding | None:
+    verdict = predictor.judge(recording).verdict
+    if verdict.unfamiliar or predictor.model.labels.index(verdict.label) == predictor.model.healthy:
+        return None
+    return Finding(str(verdict.label), verdict.confidence)
+
+
+def _encodable(text: object) -> str:
+    """A file's name need not be UTF-8."""
+    return str(text).encode(errors="backslashreplace").decode()
