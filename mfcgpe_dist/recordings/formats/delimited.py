@@ -44,7 +44,7 @@ def text_channels(text: Text, further: list[str], place: str = "line") -> list[C
         return _log_channels(log, text, further, place)
     if found := record_channels(text, lines, place):
         return found
-    openings = _line_openings(text) if len(lines) <= 4 * MOST_ROWS else []
+    openings = _line_openings(text) if len(lines) < 4 * MOST_ROWS else []
     dialects = {at: d for at, line in enumerate(openings) if (d := _row_dialect(line))}
     if not dialects:
         return table_channels(text, further, place)
@@ -61,12 +61,13 @@ def text_channels(text: Text, further: list[str], place: str = "line") -> list[C
 
 def _opening_lines(text: Text) -> list[str]:
     """The first of them, enough for their shape to show. A line that is too long is left out."""
-    opening = ""
+    opening, lines = "", [""]
     for piece in text():
         opening += piece
-        if len(opening) > limits.LINE_CHARACTERS or opening.count("\n") > 2 * MOST_ROWS:
-            return opening.split("\n", _OPENING)[:-1]
-    return opening.split("\n")
+        lines = opening.split("\n", _OPENING)
+        if len(opening) > limits.LINE_CHARACTERS or len(lines) > 4 * MOST_ROWS:
+            return lines[:-1]
+    return lines
 
 
 def _log_channels(log: SerialLog, text: Text, further: list[str], place: str) -> list[Channel]:

@@ -27,6 +27,7 @@ _MISSING = re.compile(
     r"|\(\d[\d.,]{0,20}\)|\d[\d.,]{0,20}-",  # an accountant's negatives
     re.IGNORECASE,
 )
+_PLAIN = re.compile(r"-?[0-9]++\.?[0-9]*")  # most cells, which need no translation
 _GROUP_MARKS = "'’ \xa0\u202f"
 
 
@@ -80,6 +81,8 @@ class Dialect:
 
     def number(self, cell: str) -> float:
         """NaN for anything but a number."""
+        if self.decimal == "." and _PLAIN.fullmatch(cell):
+            return float(cell)
         if _number_pattern(self.decimal, self.grouped).fullmatch(cell):
             return float(cell.translate(_to_plain(self.decimal)))
         return math.nan

@@ -44,6 +44,8 @@ class SerialLog:
 
 def find_serial_log(lines: Sequence[str]) -> SerialLog | None:
     """By some lines from all through a text."""
+    if not re.search("[:=]", "".join(lines[len(lines) // 2 :])):
+        return None
     stamped = 2 * sum(bool(_PREFIX.match(line)) for line in lines) > len(lines)
     bare = [_PREFIX.sub("", line[:500]) for line in lines]
     # A setting such as "gain=2" beside a row's numbers does not make it such a line.

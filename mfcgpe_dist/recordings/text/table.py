@@ -16,7 +16,7 @@ from mfcgpe_dist.recordings import limits
 from mfcgpe_dist.recordings.channels import HEAD, Channel
 from mfcgpe_dist.recordings.facts import facts_in_text
 from mfcgpe_dist.recordings.rates import check_not_a_trend, rates_in_text
-from mfcgpe_dist.recordings.shapes import may_name_signals, split_by_name
+from mfcgpe_dist.recordings.shapes import is_naming, may_name_signals, split_by_name
 from mfcgpe_dist.recordings.text.cells import ALIGNED, Kind, check_marks, time_of_day
 from mfcgpe_dist.recordings.text.decoding import whole_lines
 from mfcgpe_dist.recordings.text.header import headings, statements
@@ -77,8 +77,7 @@ class _Table:
                 facts=facts,
             )
             channels.append(channel)
-        sample = [*body[:64], *spread(lines[self.start :], 400), *lines[-9:], *further]
-        keys = self._naming_columns([h.title for h in heading], sample)
+        keys = self._naming_columns([h.title for h in heading], lines[self.start :], further)
         if not keys:
             _check_not_interleaved(rows)
             return channels
@@ -87,15 +86,21 @@ class _Table:
         names = ["/".join(row[at] for at in keys if at < len(row)) for row in cells]
         return split_by_name(values, names)
 
-    def _naming_columns(self, titles: list[str | None], sample: list[str]) -> list[int]:
+    def _naming_columns(
+        self, titles: list[str | None], body: list[str], further: list[str]
+    ) -> list[int]:
         """Those that say which signal a row belongs to, as in a long table."""
-        rows = [row for line in sample if len(row := self.dialect.split(line)) >= len(titles) > 1]
-        rows = [row for row in rows if Kind.NUMBER in map(self.dialect.kind, row)]
+        numbers, kind = self.layout.columns, self.dialect.kind
+        possible = [at for at, title in enumerate(titles) if at not in numbers or is_naming(title)]
+        if not possible:
+            return []
+        sample = map(self.dialect.split, [*body[:64], *spread(body, 400), *body[-9:], *further])
+        rows = [row for row in sample if len(row) >= len(titles) and Kind.NUMBER in map(kind, row)]
         return [
             at
-            for at, (title, cells) in enumerate(zip(titles, zip(*rows, strict=False), strict=False))
-            if may_name_signals(title, cells, numbers=at in self.layout.columns)
-            and self.dialect.kind(cells[0]) not in (Kind.DATE, Kind.STAMP)
+            for at in possible
+            if may_name_signals(titles[at], [row[at] for row in rows], numbers=at in numbers)
+            and kind(rows[0][at]) not in (Kind.DATE, Kind.STAMP)
         ]
 
     def read(self, column: int) -> np.ndarray:
@@ -230,10 +235,10 @@ class _Table:
         parse = time_of_day if self.layout.columns[column] is Kind.STAMP else self.dialect.number
         # Where spaces separate the cells, there is no telling which one a short row lacks.
         needed = max(self.layout.columns) if self.dialect.delimiter == ALIGNED else column
-        overflows = self.layout.overflows
-        return np.array(
-            [parse(r[column]) if needed < len(r) and not overflows(r) else math.nan for r in rows]
-        )
+        room, overflows = self.layout.room, self.layout.overflows
+        sound = (needed < len(row) and (len(row) <= room or not overflows(row)) for row in rows)
+        pairs = zip(rows, sound, strict=True)
+        return np.array([parse(row[column]) if is_sound else math.nan for row, is_sound in pairs])
 
 
 def _first_moment(layout: Layout, rows: list[list[str]]) -> dict[str, str]:
