@@ -5,10 +5,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from mfcgpe_dist.recordings.simulation import simulate
+
+sys.path.insert(1, str(Path(__file__).parents[1]))  # for the oracles in tests/
 
 FS = 12_000
 KINEMATICS = {"rpm": 1800, "bpfi": 5.415, "bpfo": 3.585, "bsf": 2.357}

@@ -14,6 +14,7 @@ _HOMES = {
     "diagnose": "estimators.diagnosis",
     "load_model": "estimators.loading",
     "monitor": "workflows.monitor",
+    "compare": "evaluation.api",
     "fault_orders": "views.kinematics",
     "InputError": "errors",
     "ClusterError": "errors",

@@ -12,13 +12,19 @@ from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.options import decibels, positive_integer
 from mfcgpe_dist.cli.output import note, print_json, print_table, progress, say
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.evaluation.comparison import Comparison
+from mfcgpe_dist.evaluation.experiment import design_experiment
 from mfcgpe_dist.evaluation.methods import choose_methods
-from mfcgpe_dist.evaluation.sweeps import AXES, Sweep, design_programme, run_programme
+from mfcgpe_dist.evaluation.results import Comparison
+from mfcgpe_dist.evaluation.runner import run_experiment
 from mfcgpe_dist.files import PAGE, PLOT, write_atomically
-from mfcgpe_dist.presets import PRESETS
 from mfcgpe_dist.report import tables
-from mfcgpe_dist.settings import SearchSettings
+
+
+def _variant(text: str) -> tuple[str, Path]:
+    name, _, file = text.partition("=")
+    if not (name.strip() and file):
+        raise argparse.ArgumentTypeError(f"must be NAME=FILE.toml, not {text!r}")
+    return name.strip(), Path(file).expanduser()
 
 
 def _listed(parse: Callable[[str], Any]) -> Callable[[str], list]:
@@ -40,9 +46,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_data_options(parser)
     options.add_protocol_options(parser)
     add = parser.add_argument_group(
-        "comparison", "Every method is tested against the preset that --preset names."
+        "comparison", "Every method is tested against the preset, or the first of several variants."
     ).add_argument
     add("--methods", type=_listed(str), metavar="A,B", help="only these; default all")
+    add(
+        "--variant",
+        type=_variant,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=FILE.toml",
+        help="search settings to compare at equally many evaluations; may be repeated",
+    )
     add("--shots-curve", type=_listed(positive_integer), metavar="2,5,10", help="repeat at each K")
     add("--snr-curve", type=_listed(decibels), metavar="10,0,-5", help="repeat at each noise level")
     add(
@@ -65,86 +80,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    plan, reference = options.data_plan(args), options.settings(args)
-    settings = {
-        preset: options.settings(argparse.Namespace(**vars(args) | {"preset": preset}))
-        for preset in PRESETS
-    }
-    methods, launch = choose_methods(reference.preset, args.methods), options.launcher(args)
+    plan, launch = options.data_plan(args), options.launcher(args)
+    variants = [(name, options.read_config(file)) for name, file in args.variant]
+    budget = options.settings(args).max_evaluations
+    methods = choose_methods(options.chosen_settings(args), args.methods, variants)
     axes = {"shots": args.shots_curve, "snr_db": args.snr_curve}
-    if args.plot and not any(axes.values()):
-        raise InputError("--plot draws curves. Ask for one with --shots-curve or --snr-curve.")
+    if args.plot and not (variants or any(axes.values())):
+        raise InputError(
+            "--plot draws curves. Ask for one with --shots-curve, --snr-curve or --variant."
+        )
     outputs = [(out, tables.KINDS[out.suffix.lower()]) for out in args.out]
-    check_outputs([*outputs, (args.plot, PLOT), (args.report, PAGE)])
+    check_outputs([*outputs, (args.plot, PLOT), (args.report, PAGE)], [args.data, args.test])
     with progress("Reading") as tick:
-        programme = design_programme(plan, options.protocol(args), reference, axes, tick)
-    work = partial(run_programme, programme, methods, settings)
-    comparison, sweeps = launch("Training and testing", work)
-    note(comparison.notes)
+        protocol = options.protocol(args)
+        experiment = design_experiment(plan, protocol, methods, tick, axes, bool(variants), budget)
+    note(experiment.notes)
+    comparison = launch("Training and testing", partial(run_experiment, experiment))
+    _write_files(args, comparison)  # before stdout, whose reader may leave early
     if args.json:
-        print_json(comparison_document(comparison, sweeps))
+        print_json(comparison.as_dict())
     else:
-        print_comparison(comparison, sweeps)
-    _write_files(args, comparison, sweeps, reference)
+        print_comparison(comparison)
     return 0
 
 
-def _write_files(
-    args: argparse.Namespace, comparison: Comparison, sweeps: list[Sweep], settings: SearchSettings
-) -> None:
+def _write_files(args: argparse.Namespace, comparison: Comparison) -> None:
     for out in args.out:
         write_atomically(out, tables.WRITERS[out.suffix.lower()](comparison))
     if args.plot:
-        from mfcgpe_dist.report.curves import draw_curves
+        from mfcgpe_dist.report.curves import draw_curves, panels_of
 
-        write_atomically(args.plot, draw_curves(sweeps, args.plot.suffix.lower()[1:]))
+        write_atomically(args.plot, draw_curves(panels_of(comparison), args.plot.suffix.lower()[1:]))
     if args.report:
         from mfcgpe_dist.report.study_pages import comparison_page
 
-        page = comparison_page(comparison, sweeps, options.data_plan(args), settings)
-        write_atomically(args.report, page)
+        write_atomically(args.report, comparison_page(comparison, options.data_plan(args)))
 
 
-def _methods_document(comparison: Comparison) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": each.method.name,
-            **each.scores.summary,
-            "p_value": each.p_value,
-            "seconds": each.seconds,
-            "runs": each.scores.runs,
-            "description": each.method.description,
-        }
-        for each in comparison.standings
-    ]
-
-
-def comparison_document(comparison: Comparison, sweeps: list[Sweep]) -> dict[str, Any]:
-    return {
-        "split": comparison.split,
-        "reference": comparison.reference.method.name,
-        "methods": _methods_document(comparison),
-        "curves": {
-            sweep.axis: [
-                {"value": value, "split": each.split, "methods": _methods_document(each)}
-                for value, each in zip(sweep.values, sweep.comparisons, strict=True)
-            ]
-            for sweep in sweeps
-        },
-        "labels": comparison.labels,
-        "fs": comparison.frame.fs,
-        "window": comparison.frame.window,
-        "backend": comparison.backend,
-        "recoveries": comparison.recoveries,
-        "resumed_runs": comparison.resumed,
-        "notes": comparison.notes,
-    }
-
-
-def print_comparison(comparison: Comparison, sweeps: list[Sweep]) -> None:
-    print_table(tables.HEADERS, map(tables.cells, comparison.standings), right=tables.NUMERIC)
+def print_comparison(comparison: Comparison) -> None:
+    print_table(tables.HEADERS, map(tables.cells, comparison.results), right=tables.NUMERIC)
     say(f"\n{tables.caption(comparison)}\nSplit: {comparison.split}")
-    for sweep in sweeps:
-        say(f"\nMean balanced accuracy (%) against {AXES[sweep.axis]}:")
-        headers, rows = tables.sweep_table(sweep)
+    for title, headers, rows in tables.curve_tables(comparison):
+        say(f"\n{title}:")
         print_table(headers, rows, right=range(1, len(headers)))

@@ -55,7 +55,7 @@ def data_plan(args: argparse.Namespace) -> DataPlan:
 
 def add_protocol_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "testing", "By default: whole bearings, else recordings, else windows are held out."
+        "testing", "By default whole machines are held out, else bearings, recordings or windows."
     )
     group.add_argument("--runs", type=positive_integer, default=10, metavar="R", help="default 10")
     add = group.add_mutually_exclusive_group().add_argument
@@ -87,18 +87,23 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     add("--config", type=Path, metavar="FILE.toml", help="any search setting; options override it")
 
 
-def settings(args: argparse.Namespace, base: SearchSettings | None = None) -> SearchSettings:
-    """Options override the config file, which overrides `base` or else the preset."""
+def chosen_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The search settings that the user gave. Options override the config file."""
     names = SearchSettings.__struct_fields__
     given = {name: value for name in names if (value := getattr(args, name, None)) is not None}
-    from_file = _read_config(args.config) if args.config else {}
+    return (read_config(args.config) if args.config else {}) | given
+
+
+def settings(args: argparse.Namespace, base: SearchSettings | None = None) -> SearchSettings:
+    """Those of `base`, or else of the preset, with the user's changes."""
+    chosen = chosen_settings(args)
     try:
-        return search_settings(**(msgspec.structs.asdict(base) if base else {}) | from_file | given)
+        return search_settings(**(msgspec.structs.asdict(base) if base else {}) | chosen)
     except InputError as error:
-        raise InputError(f"{args.config}: {error}" if from_file else str(error)) from error
+        raise InputError(f"{args.config}: {error}" if args.config else str(error)) from error
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:

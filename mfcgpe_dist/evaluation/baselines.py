@@ -4,8 +4,10 @@ import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
@@ -16,15 +18,19 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from mfcgpe_dist.compiled import Ints, Matrix
+from mfcgpe_dist.compiled import Matrix
 
 _FOLDS = 5
 _BATCH = 512  # MiniRocket makes 10,000 features of each window
 
 
-def build_classifier(kind: str, classes: Ints, seed: int) -> Any:
-    """An unfitted classifier that suits training rows of these classes."""
+def build_classifier(kind: Any, classes: np.ndarray, seed: int) -> Any:
+    """An unfitted classifier that suits training rows of these classes, or a copy of a user's."""
     seed %= 2**31  # aeon takes a signed 32-bit seed
+    if not isinstance(kind, str):
+        unset = [name for name, value in kind.get_params().items() if value is None]
+        seeds = {name: seed for name in unset if name.split("__")[-1] == "random_state"}
+        return clone(kind).set_params(**seeds)
     if kind == "minirocket":
         from aeon.classification.convolution_based import MiniRocketClassifier
 
@@ -61,7 +67,10 @@ def _scaled(model: Any, scaler: Any) -> Pipeline:
     return Pipeline([("scaler", scaler), ("model", model)])
 
 
-def fit_and_predict(classifier: Any, train: Matrix, classes: Ints, test: Matrix) -> Ints:
+def fit_and_predict(classifier: Any, train: Matrix, classes: np.ndarray, test: Matrix) -> np.ndarray:
+    if np.isnan(train).any() or np.isnan(test).any():  # as the features of a dead channel are
+        imputer = SimpleImputer(keep_empty_features=True).fit(train)
+        train, test = imputer.transform(train), imputer.transform(test)
     # One thread, as a search has, so that neither results nor times depend on the back end.
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -1,6 +1,5 @@
 """Multiscale entropies: an entropy of the signal after averaging it in blocks of 1, 2, 3..."""
 
-import hashlib
 import math
 from time import perf_counter
 
@@ -8,8 +7,9 @@ import antropy
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
+from mfcgpe_dist.evaluation.methods import ENTROPIES
 from mfcgpe_dist.recordings.each_file import Tick
-from mfcgpe_dist.views.windows import cut
+from mfcgpe_dist.views.windows import cut, flat_rows
 
 _SCALES = 20
 _FEWEST_POINTS = 100  # that a scale needs for a usable estimate
@@ -36,22 +36,18 @@ def permutation_entropies(window: Floats) -> list[float]:
     return [antropy.perm_entropy(each, order=4, normalize=True) for each in _coarse_grained(window)]
 
 
-_MEASURES = {"sample": sample_entropies, "permutation": permutation_entropies}
-Memo = dict[tuple[str, bytes], tuple[list[float], float]]
+_MEASURES = dict(zip(ENTROPIES, (sample_entropies, permutation_entropies), strict=True))
 
 
-def entropy_table(
-    kind: str, windows: Matrix, memo: Memo, tick: Tick | None = None
-) -> tuple[Matrix, float]:
-    """A row for each window, and the seconds that one takes. `memo` keeps them for next time."""
-    found = []
-    for window in windows:
-        key = kind, hashlib.sha256(window.tobytes()).digest()
-        if key not in memo:
-            started = perf_counter()
-            memo[key] = _MEASURES[kind](window), perf_counter() - started
-        found.append(memo[key])
+def entropy_table(kind: str, windows: np.ndarray, tick: Tick | None = None) -> tuple[Matrix, float]:
+    """A row for each (channel, sample) window, and the seconds that one takes. Flat gives NaN."""
+    rows, seconds = [], []
+    blank = [math.nan] * len(_coarse_grained(windows[0, 0]))
+    for channels in windows:
+        started = perf_counter()
+        pairs = zip(channels, flat_rows(channels), strict=True)
+        rows.append(np.hstack([blank if flat else _MEASURES[kind](each) for each, flat in pairs]))
+        seconds.append(perf_counter() - started)
         if tick:
-            tick(len(found), len(windows))
-    rows, seconds = zip(*found, strict=True)
+            tick(len(rows), len(windows))
     return np.array(rows), float(np.median(seconds))

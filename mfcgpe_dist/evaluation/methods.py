@@ -1,36 +1,21 @@
 """The methods that a comparison can run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Any
+
+import msgspec
 
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.presets import PRESETS, search_settings
+from mfcgpe_dist.settings import SearchSettings
 
+# A baseline's inputs are one of these, or the name of a view.
+RAW = "raw"  # a window a row, with its channels end to end
+WINDOWS = "windows"  # as (window, channel, sample)
+ENTROPIES = ("sample-entropy", "permutation-entropy")
 
-@dataclass(frozen=True)
-class Evolved:
-    """A preset, or one view of it alone."""
-
-    name: str
-    description: str
-    preset: str
-    view: str | None = None
-    single_feature: bool = False
-
-
-@dataclass(frozen=True)
-class Learner:
-    """A classifier of `baselines.py`, on raw windows, a view of the paper's, or an entropy."""
-
-    name: str
-    description: str
-    classifier: str
-    inputs: str
-
-
-Method = Evolved | Learner
-
-RAW = "raw"
 _VIEWS = {"time": "time view", "frequency": "frequency view", "both": "joint view"}
 _ON_RAW = {
     "knn": "KNN",
@@ -39,36 +24,110 @@ _ON_RAW = {
     "bayes": "naive Bayes",
     "mlp": "MLP",
 }
-_MINIROCKET = Learner("minirocket", "MiniRocket on raw amplitudes", "minirocket", RAW)
-_ALWAYS: tuple[Method, ...] = (
-    Evolved("robust", "the robust preset", "robust"),
-    Evolved("paper", "the paper preset", "paper"),
-    *(
-        Learner(f"{key}-raw", f"{words} on raw amplitudes", key, RAW)
-        for key, words in _ON_RAW.items()
-    ),
-    *(Learner(f"knn-{view}", f"KNN on the {words}", "knn", view) for view, words in _VIEWS.items()),
-    *(
-        Learner(f"{kind}-entropy", f"KNN on multiscale {kind} entropy", "knn", kind)
-        for kind in ("sample", "permutation")
-    ),
-    *(
-        Evolved(f"{key}-{view}", f"GP, {built} from the {words}", "paper", view, key == "gps")
-        for key, built in (("gps", "one feature"), ("gpm", "several features"))
-        for view, words in _VIEWS.items()
-    ),
-    Learner("extra-trees", "extra trees on the joint view", "trees", "both"),
-)
+_SHARED_SETTINGS = ("seed", "window_turns")  # they decide the windows and the splits
 
 
-def choose_methods(reference: str, names: Sequence[str] | None = None) -> list[Method]:
-    """The reference preset, then the named methods, or else all that are installed."""
-    known = {method.name: method for method in _ALWAYS}
-    if find_spec("aeon"):
-        known[_MINIROCKET.name] = _MINIROCKET
+@dataclass(frozen=True)
+class Evolved:
+    name: str
+    description: str
+    settings: SearchSettings
+
+    @property
+    def definition(self) -> object:
+        return self.settings
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    description: str
+    classifier: Any  # a kind that `baselines.py` builds, or a scikit-learn classifier
+    inputs: str
+
+    @property
+    def definition(self) -> object:
+        own = self.classifier
+        return self.inputs, own if isinstance(own, str) else (type(own), own.get_params())
+
+
+Method = Evolved | Baseline
+
+
+def needs_samples(method: Method) -> bool:
+    return isinstance(method, Baseline) and method.inputs in (RAW, WINDOWS, *ENTROPIES)
+
+
+def preset_method(settings: SearchSettings) -> Evolved:
+    return Evolved(settings.preset, f"the {settings.preset} preset", settings)
+
+
+def choose_methods(
+    given: Mapping[str, Any],
+    names: Sequence[str] | None = None,
+    variants: Sequence[tuple[str, Mapping[str, Any]]] = (),
+    own: Sequence[Baseline] = (),
+) -> list[Method]:
+    """The reference, then the others. With none named at all, every one that is installed.
+
+    `given` holds the search settings that the user chose for all. The reference is the first of
+    several variants, or else the preset.
+    """
+    known = {method.name: method for method in _built_in(given)}
     for name in names or ():
-        if name == _MINIROCKET.name and name not in known:
+        if name == "minirocket" and name not in known:
             raise InputError("MiniRocket needs aeon. Install it with `pip install aeon`.")
         if name not in known:
             raise InputError(f"There is no method {name!r}. Choose from {', '.join(known)}.")
-    return [known[name] for name in dict.fromkeys([reference, *(names or known)])]
+    varied = [_variant(name, changes, given) for name, changes in variants]
+    first = [] if len(varied) > 1 else [search_settings(**given).preset]
+    named = dict.fromkeys([*first, *(names or (() if varied or own else known))])
+    built_in = [known[name] for name in named]
+    methods = [*built_in[: len(first)], *varied, *built_in[len(first) :], *own]
+    taken = [method.name for method in methods]
+    if twice := [name for name in taken if taken.count(name) > 1]:
+        raise InputError(f"Two methods are named {twice[0]!r}. Give each its own name.")
+    return methods
+
+
+def _variant(name: str, changes: Mapping[str, Any], given: Mapping[str, Any]) -> Evolved:
+    try:
+        if shared := [key for key in _SHARED_SETTINGS if key in changes]:
+            raise InputError(f"All variants share one {shared[0]}, so set it for them all.")
+        settings = search_settings(**{**given, **changes})
+    except InputError as error:
+        raise InputError(f"The variant {name!r}: {error}") from error
+    words = ", ".join(f"{key} = {value}" for key, value in changes.items())
+    return Evolved(name, words or preset_method(settings).description, settings)
+
+
+def _built_in(given: Mapping[str, Any]) -> list[Method]:
+    presets = {name: search_settings(**{**given, "preset": name}) for name in reversed(PRESETS)}
+    methods: list[Method] = [
+        *map(preset_method, presets.values()),
+        *(
+            Baseline(f"{kind}-raw", f"{words} on raw amplitudes", kind, RAW)
+            for kind, words in _ON_RAW.items()
+        ),
+        *(
+            Baseline(f"knn-{view}", f"KNN on the {words}", "knn", view)
+            for view, words in _VIEWS.items()
+        ),
+        *(
+            Baseline(name, f"KNN on multiscale {name.replace('-', ' ')}", "knn", name)
+            for name in ENTROPIES
+        ),
+        *(
+            Evolved(
+                f"{kind}-{view}",
+                f"GP, {'one feature' if single else 'several features'} from the {words}",
+                msgspec.structs.replace(presets["paper"], views=(view,), single_feature=single),
+            )
+            for kind, single in (("gps", True), ("gpm", False))
+            for view, words in _VIEWS.items()
+        ),
+        Baseline("extra-trees", "extra trees on the joint view", "trees", "both"),
+    ]
+    if find_spec("aeon"):
+        methods.append(Baseline("minirocket", "MiniRocket on raw amplitudes", "minirocket", WINDOWS))
+    return methods

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfcgpe_dist.compiled import Matrix
-from mfcgpe_dist.evaluation.scores import balanced_accuracy
+from mfcgpe_dist.evaluation.statistics import balanced_accuracy
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.workflows.predict import Diagnosis

@@ -1,51 +1,73 @@
-"""Accuracy against the training windows per class, and against noise."""
+"""Accuracy against the training windows per class or against noise, and convergence bands."""
 
 import io
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mfcgpe_dist.evaluation.sweeps import AXES, Sweep
+from mfcgpe_dist.evaluation.experiment import AXES
+from mfcgpe_dist.evaluation.results import Comparison, Sweep
 from mfcgpe_dist.files import PLOT_CREATOR
 
-_OURS = {"robust": "#111111", "paper": "#1f5fbf"}
+Panel = Callable[[Axes], None]
+Styles = dict[str, dict[str, Any]]  # of each method's line, the same in every panel
+
 _MARKERS = "os^vDP"
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+# A name with a dollar sign is no formula.
+_SETTINGS = {"svg.hashsalt": "mfcgpe", "pdf.fonttype": 42, "text.parse_math": False}
 
 
-def draw_curves(sweeps: list[Sweep], kind: str) -> bytes:
-    """A panel for each sweep, as `kind`: svg, pdf or png."""
-    figure = Figure(figsize=(2 + 4.5 * len(sweeps), 4.6), layout="constrained")
-    panels = figure.subplots(1, len(sweeps), sharey=True, squeeze=False)[0]
-    names = list(sweeps[0].summaries())
-    for axes, sweep in zip(panels, sweeps, strict=True):
-        _draw_sweep(axes, sweep, names)
-    panels[0].set_ylabel("balanced accuracy (%), mean over the runs")
-    legend = panels[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside right upper", frameon=False, fontsize=8)
+def panels_of(comparison: Comparison) -> list[Panel]:
+    """One for each sweep, and one for the searches' convergence if evaluations were equal."""
+    styles: Styles = {
+        each.name: {"color": "#111111", "linewidth": 2.4, "zorder": 3}
+        if each is comparison.reference
+        else {"color": colormaps["tab10"](rank % 10), "linestyle": "-" if rank < 10 else "--"}
+        for rank, each in enumerate(comparison.results)
+    }
+    panels: list[Panel] = [partial(_draw_sweep, sweep, styles) for sweep in comparison.sweeps]
+    return panels + [partial(_draw_convergence, comparison, styles)] * bool(comparison.budget)
+
+
+def draw_curves(panels: list[Panel], kind: str) -> bytes:
+    """Side by side, as `kind`: svg, pdf or png."""
     content = io.BytesIO()
-    with rc_context({"svg.hashsalt": "mfcgpe", "pdf.fonttype": 42}):
+    with rc_context(_SETTINGS):
+        figure = Figure(figsize=(2 + 4.5 * len(panels), 4.6), layout="constrained")
+        row = figure.subplots(1, len(panels), squeeze=False)[0]
+        for axes, draw in zip(row, panels, strict=True):
+            draw(axes)
+            axes.grid(color="#e5e7eb")
+            axes.spines[["top", "right"]].set_visible(False)
+        lines = list(row[0].get_lines())
+        names = [str(line.get_label()) for line in lines]
+        figure.legend(lines, names, loc="outside right upper", frameon=False, fontsize=8)
         figure.savefig(content, format=kind, dpi=200, metadata=_UNDATED[kind] | PLOT_CREATOR)
     return content.getvalue()
 
 
-def _draw_sweep(axes: Axes, sweep: Sweep, names: list[str]) -> None:
-    summaries = sweep.summaries()
-    for rank, name in enumerate(names):
-        ours = name in _OURS
-        axes.plot(
-            sweep.values,
-            [100 * summary["mean"] for summary in summaries[name]],
-            label=name,
-            color=_OURS.get(name) or colormaps["tab10"](1 + rank % 9),
-            marker=_MARKERS[rank % len(_MARKERS)],
-            markersize=5 if ours else 3.5,
-            linewidth=2.4 if ours else 1,
-            linestyle="-" if ours or rank < 9 else "--",
-            zorder=3 if ours else 2,
-        )
-    axes.set_xticks(sweep.values)
-    axes.set_xlabel(AXES[sweep.axis])
-    axes.grid(color="#e5e7eb")
-    axes.spines[["top", "right"]].set_visible(False)
+def _draw_sweep(sweep: Sweep, styles: Styles, axes: Axes) -> None:
+    means = sweep.means()
+    for rank, (name, style) in enumerate(styles.items()):
+        scores, marker = [100 * mean for mean in means[name]], _MARKERS[rank % len(_MARKERS)]
+        axes.plot(sweep.values, scores, label=name, marker=marker, markersize=4, **style)
+    axes.set(
+        xticks=sweep.values,
+        xlabel=AXES[sweep.axis],
+        ylabel="balanced accuracy (%), mean over the runs",
+    )
+
+
+def _draw_convergence(comparison: Comparison, styles: Styles, axes: Axes) -> None:
+    for result in comparison.results:
+        if band := result.convergence:
+            style = styles[result.name]
+            axes.plot(band.evaluations, band.median, label=result.name, **style)
+            colour = style["color"]
+            axes.fill_between(band.evaluations, band.low, band.high, color=colour, alpha=0.15, lw=0)
+    axes.set(xlabel="trees evaluated", ylabel="best fitness: median and quartiles over the runs")

@@ -6,23 +6,18 @@ from importlib.metadata import version
 
 import msgspec
 
-from mfcgpe_dist.evaluation.comparison import Comparison
-from mfcgpe_dist.evaluation.evaluation import Evaluation
-from mfcgpe_dist.evaluation.study import Study
-from mfcgpe_dist.evaluation.sweeps import AXES, Sweep
+from mfcgpe_dist.evaluation.results import Comparison
+from mfcgpe_dist.model.verdict import VOUCHED
 from mfcgpe_dist.report import tables
 from mfcgpe_dist.report.charts import Axis, Chart
 from mfcgpe_dist.report.rendering import render
-from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.workflows.preparation import DataPlan
 
 _LIBRARIES = ("numpy", "numba", "deap")
 
 
-def evaluation_page(
-    study: Study, evaluation: Evaluation, plan: DataPlan, settings: SearchSettings
-) -> str:
-    runs = [100 * score for score in evaluation.scores.runs]
+def evaluation_page(evaluation: Comparison, plan: DataPlan) -> str:
+    runs = [100 * score for score in evaluation.reference.runs]
     chart = Chart(
         Axis("run", 0.5, len(runs) + 0.5, True),
         Axis("Balanced accuracy (%)", min(90, min(runs) - 5), 100),
@@ -30,39 +25,37 @@ def evaluation_page(
     chart.scatter(range(1, len(runs) + 1), runs, 0)
     return render(
         "evaluation.html.j2",
-        study=study,
         evaluation=evaluation,
         runs=chart,
-        frame=study.train.examples.frame,
-        **_setting(plan, settings, _LIBRARIES),
+        vouched_from=VOUCHED,
+        **_setting(evaluation, plan, _LIBRARIES),
     )
 
 
-def comparison_page(
-    comparison: Comparison, sweeps: list[Sweep], plan: DataPlan, settings: SearchSettings
-) -> str:
-    peers = ["aeon" for each in comparison.standings if each.method.name == "minirocket"]
+def comparison_page(comparison: Comparison, plan: DataPlan) -> str:
+    peers = ["aeon" for each in comparison.results if each.name == "minirocket"]
+    figures = tables.curve_tables(comparison)
     return render(
         "comparison.html.j2",
         comparison=comparison,
         tables=tables,
-        curves=[(AXES[each.axis], _picture(each), *tables.sweep_table(each)) for each in sweeps],
-        frame=comparison.frame,
-        **_setting(plan, settings, (*_LIBRARIES, "scikit-learn", "scipy", "antropy", *peers)),
+        curves=list(zip(_pictures(comparison) if figures else [], figures, strict=True)),
+        **_setting(comparison, plan, (*_LIBRARIES, "scikit-learn", "scipy", "antropy", *peers)),
     )
 
 
-def _setting(plan: DataPlan, settings: SearchSettings, libraries: tuple[str, ...]) -> dict:
+def _setting(comparison: Comparison, plan: DataPlan, libraries: tuple[str, ...]) -> dict:
     return {
         "subject": plan.data.resolve().name,
         "plan": plan,
-        "settings": msgspec.structs.asdict(settings),
+        "frame": comparison.frame,
+        "settings": msgspec.structs.asdict(comparison.reference.method.settings),  # type: ignore[union-attr]
         "versions": {"python": platform.python_version()}
         | {name: version(name) for name in libraries},
     }
 
 
-def _picture(sweep: Sweep) -> str:
-    from mfcgpe_dist.report.curves import draw_curves
+def _pictures(comparison: Comparison) -> list[str]:
+    from mfcgpe_dist.report.curves import draw_curves, panels_of
 
-    return base64.b64encode(draw_curves([sweep], "svg")).decode()
+    return [base64.b64encode(draw_curves([each], "svg")).decode() for each in panels_of(comparison)]

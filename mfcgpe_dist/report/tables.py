@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from mfcgpe_dist.evaluation.comparison import Comparison, Standing
-from mfcgpe_dist.evaluation.sweeps import Sweep
+from mfcgpe_dist.evaluation.experiment import AXES
+from mfcgpe_dist.evaluation.results import Comparison, Result
 from mfcgpe_dist.export.literals import latex_text
 from mfcgpe_dist.files import Kind, table_kind
 from mfcgpe_dist.spreadsheet import csv_bytes
@@ -14,56 +14,74 @@ NUMERIC = (1, 2, 3, 4, 5)
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]<>|&~$#!@:]")
 
 
-def cells(standing: Standing) -> list[str]:
-    summary, p = standing.scores.summary, standing.p_value
+def cells(result: Result) -> list[str]:
     return [
-        standing.method.name,
-        *(f"{100 * summary[name]:.2f}" for name in ("max", "mean", "std")),
-        f"{standing.seconds:.2f}",
-        "reference" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
-        standing.method.description,
+        result.name,
+        *(f"{100 * result.summary[name]:.2f}" for name in ("max", "mean", "std")),
+        f"{result.seconds:.2f}",
+        _p_text(result.p_value),
+        result.method.description,
     ]
+
+
+def _p_text(p: float | None) -> str:
+    return "reference" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def caption(comparison: Comparison) -> str:
-    reference, frame = comparison.reference, comparison.frame
+    reference, frame, budget = comparison.reference, comparison.frame, comparison.budget
     return (
-        f"Balanced accuracy over {len(reference.scores.runs)} runs, on windows of {frame.window:,} "
+        f"Balanced accuracy over {len(reference.runs)} runs, on windows of {frame.window:,} "
         f"samples at {frame.fs:g} Hz. Seconds are for one run, from raw windows to labels. "
-        f"p is Wilcoxon's signed-rank test against {reference.method.name}, with Holm's correction."
-    )
+        f"p is Wilcoxon's signed-rank test against {reference.name}, with Holm's correction."
+    ) + (f" Every search may evaluate {budget:,} trees." if budget else "")
 
 
-def sweep_table(sweep: Sweep) -> tuple[list[str], list[list[str]]]:
-    """The headers, and a row of mean accuracies in per cent for each method."""
-    rows = [
-        [name, *(f"{100 * summary['mean']:.2f}" for summary in summaries)]
-        for name, summaries in sweep.summaries().items()
+def curve_tables(comparison: Comparison) -> list[tuple[str, list[str], list[list[str]]]]:
+    """The title, headers and rows of the figures behind each of the plot's panels."""
+    found = [
+        (
+            f"Mean balanced accuracy (%) against {AXES[sweep.axis]}",
+            ["method", *(f"{value:g}" for value in sweep.values)],
+            [[name, *(f"{100 * m:.2f}" for m in means)] for name, means in sweep.means().items()],
+        )
+        for sweep in comparison.sweeps
     ]
-    return ["method", *(f"{value:g}" for value in sweep.values)], rows
+    ends = [
+        [
+            each.name,
+            f"{each.evaluations:,}",
+            *(f"{curve[-1]:.4f}" for curve in (band.low, band.median, band.high)),
+            _p_text(band.p_value),
+        ]
+        for each in comparison.results
+        if (band := each.convergence)
+    ]
+    headers = ["method", "evaluations", "25 %", "median", "75 %", "p (Holm)"]
+    return found + [("Best fitness of each search, over the runs", headers, ends)] * bool(ends)
 
 
 def as_csv(comparison: Comparison) -> bytes:
     """Fractions of 1, unrounded, with every run's score for other tests."""
-    runs = [f"run_{number}" for number in range(1, len(comparison.reference.scores.runs) + 1)]
+    runs = [f"run_{number}" for number in range(1, len(comparison.reference.runs) + 1)]
     rows = [
         (
-            each.method.name,
-            *(each.scores.summary[name] for name in ("max", "mean", "std")),
+            each.name,
+            *(each.summary[name] for name in ("max", "mean", "std")),
             each.seconds,
             each.p_value,
-            *each.scores.runs,
+            *each.runs,
         )
-        for each in comparison.standings
+        for each in comparison.results
     ]
     return csv_bytes(["name", "max", "mean", "std", "seconds", "p_value", *runs], rows)
 
 
 def as_markdown(comparison: Comparison) -> bytes:
     rule = ["--:" if column in NUMERIC else ":--" for column in range(len(HEADERS))]
-    rows = [HEADERS, rule, *(map(_markdown_text, cells(each)) for each in comparison.standings)]
+    rows = [HEADERS, rule, *(map(_markdown_text, cells(each)) for each in comparison.results)]
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    words = f"{caption(comparison)}\n\nSplit: {_markdown_text(comparison.split)}"
+    words = f"{_markdown_text(caption(comparison))}\n\nSplit: {_markdown_text(comparison.split)}"
     return f"{table}\n{words}\n".encode(errors="backslashreplace")
 
 
@@ -73,7 +91,7 @@ def _markdown_text(text: str) -> str:
 
 def as_latex(comparison: Comparison) -> bytes:
     """A table to \\input, which needs no package."""
-    rows = [HEADERS, *map(cells, comparison.standings)]
+    rows = [HEADERS, *map(cells, comparison.results)]
     head, *body = (" & ".join(map(_latex_cell, row[:-1])) + r" \\" for row in rows)
     lines = [
         r"\begin{table}",

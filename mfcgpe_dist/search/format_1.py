@@ -55,7 +55,7 @@ def identity_today(saved: dict[str, str], today: dict[str, str]) -> dict[str, st
         telling["selection"] = _NOT_YET_SETTINGS["selection"]
     else:
         telling = _NOT_YET_SETTINGS | saved
-        telling.pop("the presets' settings", None)  # the settings again, spelt as they were then
+    telling.setdefault("methods", saved.get("preset", ""))  # an evaluation has one
     return today | {key: value for key, value in telling.items() if key in today}
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from mfcgpe_dist.compiled import Ints
 from mfcgpe_dist.data.dataset import Dataset, Loading, load_dataset
 from mfcgpe_dist.data.examples import (
     Examples,
@@ -97,18 +98,18 @@ def training_examples(
         examples = examples.take(draw_shots(examples.labels, plan.shots, rng))
     if base:
         examples = _added_to(base, examples, plan.healthy)
-    kept = thinned_examples(examples, settings.max_per_class)
+    kept = examples.take(rows_to_train_on(examples, settings.max_per_class))
     if len(kept.table) < len(examples.table):
         notes.append(f"Training on {settings.max_per_class} evenly spaced windows a class at most.")
     return kept, notes
 
 
-def thinned_examples(examples: Examples, limit: int | None) -> Examples:
+def rows_to_train_on(examples: Examples, limit: int | None) -> Ints:
     """At most `limit` windows of each class, with no machine's left out altogether."""
     rows = thinned_rows(examples.labels, limit)
     pairs = np.char.add(np.char.add(examples.labels.astype(str), "\n"), examples.machines)
     lost = np.flatnonzero(~np.isin(pairs, pairs[rows]))
-    return examples.take(np.union1d(rows, lost[thinned_rows(pairs[lost], 2)]))
+    return np.union1d(rows, lost[thinned_rows(pairs[lost], 2)])
 
 
 def _as_in(

@@ -29,9 +29,9 @@ def test_minirocket_tells_faults_apart(simulated_windows):
 
 def test_without_aeon_there_are_nineteen_methods(monkeypatch):
     monkeypatch.setattr(methods, "find_spec", lambda name: None)
-    assert len({method.name for method in methods.choose_methods("robust")}) == 19
+    assert len({method.name for method in methods.choose_methods({})}) == 19
     with pytest.raises(InputError, match="pip install aeon"):
-        methods.choose_methods("robust", ["minirocket"])
+        methods.choose_methods({}, ["minirocket"])
 
 
 def test_multiscale_sample_entropy_follows_its_definition():
@@ -47,11 +47,10 @@ def test_multiscale_sample_entropy_follows_its_definition():
     assert entropies[2] == pytest.approx(np.log(pairs[0] / pairs[1]), abs=0.01)
 
 
-def test_entropies_are_finite_for_the_shortest_window_and_are_computed_once():
+def test_entropies_are_finite_for_the_shortest_window_and_unknown_for_a_dead_channel():
     from mfcgpe_dist.evaluation.entropies import entropy_table
 
-    windows, memo = np.random.default_rng(0).standard_normal((20, 32)), {}
-    for kind in ("sample", "permutation"):
-        table, _ = entropy_table(kind, np.vstack([windows, windows]), memo)
-        assert np.isfinite(table).all()
-    assert len(memo) == 40
+    windows = np.random.default_rng(0).standard_normal((20, 2, 32)) * [[1], [0]]
+    for kind in methods.ENTROPIES:
+        live, dead = entropy_table(kind, windows)[0].T
+        assert np.isfinite(live).all() and np.isnan(dead).all()

@@ -5,13 +5,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from mfcgpe_dist.evaluation import comparison
-from mfcgpe_dist.evaluation.contest import prepare_contest
+from mfcgpe_dist.evaluation import experiment
 from mfcgpe_dist.evaluation.methods import choose_methods
 from mfcgpe_dist.evaluation.study import Protocol, design_study
 from mfcgpe_dist.presets import PRESETS, search_settings
 from mfcgpe_dist.recordings.simulation import write_simulated
 from mfcgpe_dist.workflows.preparation import DataPlan
+from tests.plain_features import plain_features
 
 QUICK = ("--window", 1024, "--shots", 3, "--population", 20, "--generations", 3, "--snr", -3)
 LOCAL = (*QUICK, "--backend", "local")
@@ -29,7 +29,7 @@ def runs_of(outcome):
 
 
 def test_all_methods_are_ranked_and_the_presets_score_as_under_evaluate(mfcgpe, small):
-    names = [each.name for each in choose_methods("robust") if each.name != "minirocket"]
+    names = [each.name for each in choose_methods({}) if each.name != "minirocket"]
     outcome = mfcgpe("compare", small, *LOCAL, "--runs", 2, "--methods", ",".join(names), "--json")
     runs, methods = runs_of(outcome), outcome.json["methods"]
     means = [round(method["mean"], 9) for method in methods]
@@ -48,28 +48,25 @@ def test_all_methods_are_ranked_and_the_presets_score_as_under_evaluate(mfcgpe, 
 def test_every_method_gets_the_same_windows(small, tmp_path, protocol):
     choices = {"test": write_simulated(tmp_path, seconds=0.5, seed=7), "hold_out": "rpm"}
     chosen = {name: value for name, value in choices.items() if name == protocol}
-    plan = DataPlan(small, shots=2, snr_db=0)
-    study = design_study(plan, Protocol(2, **chosen), SETTINGS["robust"])
-    methods = choose_methods("robust", ["paper", "knn-raw", "knn-both"])
-    contest = prepare_contest(study, methods, SETTINGS, {})
-    for number, split in enumerate(study.splits):
-        train, test = contest.rows[number]
-        assert np.array_equal(contest.tables["raw"][train], study.train.windows(split.train))
-        assert np.array_equal(contest.tables["raw"][test], study.test.windows(split.test))
-        assert np.array_equal(
-            np.array(study.labels)[contest.classes[test]], study.test.labels[split.test]
-        )
-        paper, trial = contest.materials["paper"], contest.trials["paper"][number]
-        assert np.array_equal(paper.examples.table[trial.train], contest.tables["both"][train])
-        assert np.array_equal(paper.test_table[trial.test], contest.tables["both"][test])
-        assert paper.examples.origins == contest.materials["robust"].examples.origins
+    plan, protocol = DataPlan(small, shots=2, snr_db=0), Protocol(2, **chosen)
+    study = design_study(plan, protocol, SETTINGS["robust"])
+    methods = choose_methods({}, ["paper", "knn-raw", "knn-both"])
+    made = experiment.design_experiment(plan, protocol, methods)
+    robust, paper, raw, both = (each.examples.table for each in made.inputs)
+    assert np.array_equal(paper, both)
+    np.testing.assert_allclose(paper, plain_features(raw[:, 0], made.frame.fs), 1e-5, 1e-9)
+    for theirs, ours in zip(study.splits, made.splits, strict=True):
+        trained = made.inputs[0].training(ours.train, SETTINGS["robust"])
+        np.testing.assert_array_equal(trained.table, study.train.examples.table[theirs.train])
+        np.testing.assert_array_equal(trained.copies, study.train.examples.copies[theirs.train])
+        np.testing.assert_array_equal(robust[ours.test], study.test.examples.table[theirs.test])
 
 
 def test_a_large_study_is_cut_down_within_its_splits(rig, monkeypatch):
     study = design_study(DataPlan(rig, window=256, shots=5), Protocol(3), SETTINGS["paper"])
-    assert comparison.within_memory(study) is study
-    monkeypatch.setattr(comparison, "MAX_SAMPLES", 256 * 4 * 40)
-    cut = comparison.within_memory(study)
+    assert experiment.within_memory(study) is study
+    monkeypatch.setattr(experiment, "MAX_SAMPLES", 256 * 4 * 40)
+    cut = experiment.within_memory(study)
     assert "at most 20 windows a class" in cut.notes[-1]
     for before, after in zip(study.splits, cut.splits, strict=True):
         assert np.array_equal(after.train, before.train)

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score
 
-from mfcgpe_dist.evaluation.scores import balanced_accuracy
 from mfcgpe_dist.evaluation.splits import BEARINGS, RECORDINGS, UNKNOWN, WINDOWS, describe, divide
-from mfcgpe_dist.evaluation.trials import confusion_matrix
+from mfcgpe_dist.evaluation.statistics import balanced_accuracy, confusion_matrix
 
 
 def divided(recordings, shots=None, seed=0):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from mfcgpe_dist.evaluation.significance import LEVEL, holm, runs_needed, signed_rank_p
+from mfcgpe_dist.evaluation.statistics import LEVEL, holm, runs_needed, signed_rank_p
 
 
 @given(st.lists(st.integers(-4, 4), min_size=1, max_size=7))

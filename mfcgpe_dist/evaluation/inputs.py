@@ -1,0 +1,148 @@
+"""What each method reads of the windows that a study uses: features, entropies or samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from time import perf_counter
+
+import numpy as np
+
+from mfcgpe_dist.compiled import Ints, Matrix
+from mfcgpe_dist.data.dataset import Dataset, Loading, raw_windows
+from mfcgpe_dist.data.examples import Examples, joined
+from mfcgpe_dist.data.scan import Scan
+from mfcgpe_dist.data.windowing import ChannelWindows
+from mfcgpe_dist.evaluation.methods import ENTROPIES, Evolved, Method, needs_samples
+from mfcgpe_dist.evaluation.splits import Split
+from mfcgpe_dist.evaluation.study import Study
+from mfcgpe_dist.recordings.each_file import Tick, all_files
+from mfcgpe_dist.settings import SearchSettings
+from mfcgpe_dist.workflows.preparation import rows_to_train_on
+
+_TIMED_WINDOWS = 16
+
+
+@dataclass(frozen=True)
+class Inputs:
+    examples: Examples  # without copies, which only training rows need
+    seconds: float = 0.0  # that one window's row takes to compute
+    copied: Ints = field(default_factory=lambda: np.zeros(0, int))  # the rows that have `copies`
+    copies: np.ndarray | None = None
+    copy_seconds: float = 0.0
+
+    def training(self, rows: Ints, settings: SearchSettings) -> Examples:
+        """The examples that a fit on these rows sees."""
+        rows = rows[rows_to_train_on(self.examples.take(rows), settings.max_per_class)]
+        copies = None if self.copies is None else self.copies[np.searchsorted(self.copied, rows)]
+        return replace(self.examples.take(rows), copies=copies)
+
+
+class UsedWindows:
+    """The windows that some split uses, of studies that share their datasets, numbered anew."""
+
+    def __init__(self, studies: list[Study], scans: list[Scan], tick: Tick | None) -> None:
+        train, test = studies[0].train, studies[0].test
+        self._loading, self._scans, self._tick = studies[0].loading, scans, tick
+        self._first_test = 0 if test is train else len(train.labels)
+        self._all = train if test is train else _one_after_another(train, test)
+        used = np.zeros(len(self._all.labels), bool)
+        for split in (split for study in studies for split in study.splits):
+            used[split.train] = used[split.test + self._first_test] = True
+        self._rows, self._numbers = np.flatnonzero(used), np.cumsum(used) - 1
+        self._trained = [split.train for study in studies for split in self.splits(study)]
+        self._examples = replace(self._all.examples, origins=[]).take(self._rows)
+        self._tables = {_table_key(self._loading): self._examples.table}
+        self._inputs: dict[tuple, Inputs] = {}
+
+    def splits(self, study: Study) -> list[Split]:
+        numbers = self._numbers
+        return [
+            replace(split, train=numbers[split.train], test=numbers[split.test + self._first_test])
+            for split in study.splits
+        ]
+
+    def inputs(self, method: Method) -> Inputs:
+        """Methods that read the same share one value, which is computed and shipped once."""
+        if isinstance(method, Evolved):
+            return self._features(method.settings)
+        if method.inputs in ENTROPIES:
+            from mfcgpe_dist.evaluation.entropies import entropy_table
+
+            table, seconds = entropy_table(method.inputs, self._samples.examples.table, self._tick)
+            return Inputs(replace(self._samples.examples, table=table), seconds)
+        if needs_samples(method):
+            return self._samples
+        return self._features(SearchSettings(views=(method.inputs,)))
+
+    def _features(self, settings: SearchSettings) -> Inputs:
+        key = settings.views, settings.vote, settings.augmentation, settings.max_per_class
+        if key not in self._inputs:
+            self._inputs[key] = self._extracted(settings)
+        return self._inputs[key]
+
+    def _extracted(self, settings: SearchSettings) -> Inputs:
+        loading = replace(self._loading, settings=settings)
+        layout, key = loading.layout, _table_key(loading)
+        if key not in self._tables:
+            self._tables[key] = self._by_recording(
+                loading, np.arange(len(self._rows)), lambda cut, own, _: cut.features(layout, own)
+            )
+        table, names = self._tables[key], [feature.name for feature in layout.features]
+        examples = replace(self._examples, table=table, features=names, views=layout.placed())
+        # Timed apart, since the first call may have to load or compile its kernels.
+        cut = loading.cut(self._scans[0].read())
+        timed = cut.usable[:_TIMED_WINDOWS]
+        sample, seconds = _timed(lambda: cut.features(layout, timed))
+        if settings.augmentation == "none":
+            return Inputs(examples, seconds)
+        limit = settings.max_per_class
+        trained = [rows[rows_to_train_on(examples.take(rows), limit)] for rows in self._trained]
+        copied = np.unique(np.concatenate(trained))
+        copies = self._by_recording(
+            loading, copied, lambda cut, own, rows: cut.copies(layout, own, table[rows])
+        )
+        copy_seconds = _timed(lambda: cut.copies(layout, timed, sample))[1]
+        return Inputs(examples, seconds, copied, copies, copy_seconds)
+
+    def _by_recording(
+        self, loading: Loading, rows: Ints, compute: Callable[[ChannelWindows, Ints, Ints], Matrix]
+    ) -> Matrix:
+        """`compute` gets a recording's windows, the positions of some, and their rows."""
+        recordings = self._all.recordings[self._rows[rows]]
+        needed, starts = np.unique(recordings, return_index=True)
+
+        def work(job: tuple[Scan, Ints]) -> Matrix:
+            scan, own = job
+            return compute(loading.cut(scan.read()), self._all.positions[self._rows[own]], own)
+
+        scans = [self._scans[number] for number in needed]
+        jobs = list(zip(scans, np.split(rows, starts[1:]), strict=True))
+        return np.concatenate(all_files(work, jobs, [s.source.path for s in scans], self._tick))
+
+    @cached_property
+    def _samples(self) -> Inputs:
+        """As (window, channel, sample)."""
+        samples = raw_windows(self._scans, self._loading, self._all, self._rows)
+        table = samples.reshape(len(samples), -1, self._loading.frame.window)
+        return Inputs(replace(self._examples, table=table, features=[], views=[]))
+
+
+def _one_after_another(first: Dataset, second: Dataset) -> Dataset:
+    return Dataset(
+        joined([first.examples, second.examples]),
+        first.sources + second.sources,
+        np.concatenate([first.recordings, second.recordings + len(first.sources)]),
+        np.concatenate([first.positions, second.positions]),
+        [],
+    )
+
+
+def _table_key(loading: Loading) -> tuple:
+    return *loading.layout.blocks, loading.layout.with_speed
+
+
+def _timed(compute: Callable[[], Matrix]) -> tuple[Matrix, float]:
+    """And the seconds that a row took."""
+    started = perf_counter()
+    table = compute()
+    return table, (perf_counter() - started) / len(table)
