@@ -110,7 +110,9 @@ def _write_files(args: argparse.Namespace, comparison: Comparison) -> None:
     if args.plot:
         from mfcgpe_dist.report.curves import draw_curves, panels_of
 
-        write_atomically(args.plot, draw_curves(panels_of(comparison), args.plot.suffix.lower()[1:]))
+        write_atomically(
+            args.plot, draw_curves(panels_of(comparison), args.plot.suffix.lower()[1:])
+        )
     if args.report:
         from mfcgpe_dist.report.study_pages import comparison_page
 

@@ -29,7 +29,9 @@ def run(args: argparse.Namespace) -> int:
     plan = options.data_plan(args)
     check_outputs([(args.report, PAGE)])
     with progress("Reading") as tick:
-        experiment = design_experiment(plan, options.protocol(args), [preset_method(settings)], tick)
+        experiment = design_experiment(
+            plan, options.protocol(args), [preset_method(settings)], tick
+        )
     note(experiment.notes)
     evaluation = launch("Training and testing", partial(run_experiment, experiment))
     if args.report:  # before stdout, whose reader may leave early

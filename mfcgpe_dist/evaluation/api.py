@@ -68,7 +68,9 @@ def compare(
         raise InputError("Give a test set or a column to hold out, not both.")
     given = dict(config or {})
     own = [_own_baseline(name, each) for name, each in (classifiers or {}).items()]
-    execution = Execution(backend, address, workers, "auto", Path(checkpoint) if checkpoint else None)
+    execution = Execution(
+        backend, address, workers, "auto", Path(checkpoint) if checkpoint else None
+    )
     experiment = design_experiment(
         DataPlan(Path(data), ReadOptions(**reading), resample, window, shots, snr, healthy),
         Protocol(runs, Path(test) if test else None, hold_out),
@@ -85,5 +87,7 @@ def _own_baseline(name: str, given: Any) -> Baseline:
     if isinstance(classifier, type) or not all(
         hasattr(classifier, method) for method in ("get_params", "fit", "predict")
     ):
-        raise InputError(f"{name!r} must be a scikit-learn classifier, such as SVC(), not {given!r}.")
+        raise InputError(
+            f"{name!r} must be a scikit-learn classifier, such as SVC(), not {given!r}."
+        )
     return Baseline(name, f"{type(classifier).__name__} on {inputs!r}", classifier, inputs)

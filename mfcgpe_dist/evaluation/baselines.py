@@ -67,7 +67,9 @@ def _scaled(model: Any, scaler: Any) -> Pipeline:
     return Pipeline([("scaler", scaler), ("model", model)])
 
 
-def fit_and_predict(classifier: Any, train: Matrix, classes: np.ndarray, test: Matrix) -> np.ndarray:
+def fit_and_predict(
+    classifier: Any, train: Matrix, classes: np.ndarray, test: Matrix
+) -> np.ndarray:
     if np.isnan(train).any() or np.isnan(test).any():  # as the features of a dead channel are
         imputer = SimpleImputer(keep_empty_features=True).fit(train)
         train, test = imputer.transform(train), imputer.transform(test)

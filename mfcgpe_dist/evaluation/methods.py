@@ -129,5 +129,7 @@ def _built_in(given: Mapping[str, Any]) -> list[Method]:
         Baseline("extra-trees", "extra trees on the joint view", "trees", "both"),
     ]
     if find_spec("aeon"):
-        methods.append(Baseline("minirocket", "MiniRocket on raw amplitudes", "minirocket", WINDOWS))
+        methods.append(
+            Baseline("minirocket", "MiniRocket on raw amplitudes", "minirocket", WINDOWS)
+        )
     return methods

@@ -123,7 +123,11 @@ def _value(cell: str) -> Hashable:
 def by_strongest_unit(data: Dataset, seeds: list[int], shots: int | None) -> Splits:
     # Spans and channels of one file are one recording.
     files = [source.path.resolve() for source in data.sources]
-    names = {MACHINES: _names(data, "machine"), BEARINGS: _names(data, "bearing"), RECORDINGS: files}
+    names = {
+        MACHINES: _names(data, "machine"),
+        BEARINGS: _names(data, "bearing"),
+        RECORDINGS: files,
+    }
     units = {kind: _numbered(each)[data.recordings] for kind, each in names.items()}
     labels, machines = data.labels, units[MACHINES]
     if machines.min() == UNKNOWN or any(not np.ptp(machines[labels == k]) for k in set(labels)):

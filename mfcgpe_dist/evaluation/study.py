@@ -85,7 +85,9 @@ class StudyData:
         self.test: list[Scan] = []
         if protocol.test:
             sources = find_sources(protocol.test, plan.options)
-            self.test = _test_scans(scan_sources(sources, tick, (*self._frame.channels,)), self.train)
+            self.test = _test_scans(
+                scan_sources(sources, tick, (*self._frame.channels,)), self.train
+            )
         self._loaded: dict[tuple, tuple[Dataset, Dataset]] = {}
 
     def study(self, plan: DataPlan) -> Study:

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.plain_deap import FUNCTIONS
 from mfcgpe_dist import load_model
 from mfcgpe_dist.model.ensemble import evolved_features
+from tests.plain_fitness import FUNCTIONS
 
 
 def test_the_printed_formulas_are_the_model(mfcgpe, model):

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import plain_deap
 from mfcgpe_dist.data.folds import stratified_folds
 from mfcgpe_dist.fitness.cache import ScoreCache
 from mfcgpe_dist.fitness.objective import WORST
@@ -11,7 +10,7 @@ from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.primitives import DIV, FC2, FCM_FEATURE, FIRST_INPUT, MUL, SUB
 from mfcgpe_dist.gp.trees import Trees
-from tests import oracles
+from tests import oracles, plain_fitness
 
 A, B = FIRST_INPUT, FIRST_INPUT + 1
 
@@ -28,15 +27,15 @@ def assert_matches(table, classes, k, seed, accuracy, count):
     grammar, trees = oracles.random_trees(count, table.shape[1], seed)
     scores = PaperFitness(table, classes, folds, k).score(trees)
     for row, score in enumerate(scores):
-        features = plain_deap.deap_features(grammar, grammar.tree(trees.tree(row)), table)
+        features = plain_fitness.deap_features(grammar, grammar.tree(trees.tree(row)), table)
         with np.errstate(all="ignore"):
             finite = np.isfinite(np.ptp(features, axis=0)).all()
         if not finite:
             assert score == WORST
             continue
-        points = plain_deap.unit_scaled(features)
+        points = plain_fitness.unit_scaled(features)
         expected = (
-            accuracy(points, classes, folds, k) + plain_deap.separation(points, classes)
+            accuracy(points, classes, folds, k) + plain_fitness.separation(points, classes)
         ) / 2
         assert score == pytest.approx(expected, abs=1e-12)
     return scores
@@ -47,7 +46,7 @@ def assert_matches(table, classes, k, seed, accuracy, count):
     "sizes", [[5] * 10, [4, 90, 17], [3] * 40, [64, 64]], ids=["paper", "unbalanced", "40", "two"]
 )
 def test_scores_match_deap_sklearn_and_scipy(sizes, k):
-    assert_matches(*clusters(sizes, k), k, len(sizes), plain_deap.sklearn_accuracy, count=12)
+    assert_matches(*clusters(sizes, k), k, len(sizes), plain_fitness.sklearn_accuracy, count=12)
 
 
 @given(
@@ -87,7 +86,7 @@ def test_the_sieve_changes_no_score(sizes, distortion, monkeypatch):
 
 
 def test_sieved_scores_match_deap_sklearn_and_scipy():
-    assert_matches(*clusters([70, 130, 9, 44], 0), 1, 0, plain_deap.sklearn_accuracy, count=12)
+    assert_matches(*clusters([70, 130, 9, 44], 0), 1, 0, plain_fitness.sklearn_accuracy, count=12)
 
 
 def test_overflow_gets_the_worst_fitness():

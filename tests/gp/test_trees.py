@@ -4,7 +4,6 @@ from deap import gp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.plain_deap import FUNCTIONS, deap_features
 from mfcgpe_dist.gp.breeding import Rates, next_generation
 from mfcgpe_dist.gp.primitives import ADD, ALWAYS_USED, FC2, FCM_FEATURE, FIRST_INPUT, VECTOR
 from mfcgpe_dist.gp.pruning import simpler_trees
@@ -13,6 +12,7 @@ from mfcgpe_dist.gp.running import construct
 from mfcgpe_dist.gp.selection import ranking
 from mfcgpe_dist.gp.trees import formula, parse
 from tests.oracles import EXTRAS, random_trees
+from tests.plain_fitness import FUNCTIONS, deap_features
 
 seeds = st.integers(0, 2**63 - 1)
 TABLE = np.random.default_rng(0).integers(-3, 4, (13, 5)) * 0.7

@@ -6,9 +6,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from benchmarks.plain_deap import deap_features
 from mfcgpe_dist import MultiViewGPClassifier
 from mfcgpe_dist.gp.grammar import Grammar
+from tests.plain_fitness import deap_features
 
 
 @pytest.mark.parametrize("k", [1, 3])

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.plain_features import plain_features
 from mfcgpe_dist import InputError, ViewFeatures, fault_orders
+from tests.plain_features import plain_features
 
 
 def features(windows, fs=12_000):
