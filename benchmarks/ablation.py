@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from accuracy_tasks import LOCAL, print_table, studies, task_parser, with_mean
+from mfcgpe_dist.evaluation.evaluation import prepare_trials
 from mfcgpe_dist.model.roles import role_of
 from msgspec.structs import replace
 from sklearn.metrics import balanced_accuracy_score
 
 from mfcgpe_dist.data.examples import Examples
-from mfcgpe_dist.evaluation.evaluation import prepare_trials
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model, View
 from mfcgpe_dist.presets import search_settings

@@ -5,11 +5,9 @@ python benchmarks/accuracy.py TASKS [--runs 10] [--peers knn-both extra-trees mi
 
 import sys
 
-from accuracy_tasks import LOCAL, print_table, studies, task_parser, with_mean
+from accuracy_tasks import SHOTS, print_table, read_rows, task_parser, with_mean
 
-from mfcgpe_dist.evaluation.comparison import compare
-from mfcgpe_dist.evaluation.methods import choose_methods
-from mfcgpe_dist.presets import PRESETS, search_settings
+from mfcgpe_dist import compare
 
 PEERS = ["knn-both", "extra-trees", "minirocket", "paper"]
 
@@ -18,14 +16,23 @@ def main() -> None:
     parser = task_parser(__doc__)
     parser.add_argument("--peers", nargs="*", default=PEERS, help="MiniRocket is slow")
     arguments = parser.parse_args()
-    methods = choose_methods("robust", ["robust", *arguments.peers])
-    settings = {preset: search_settings(preset, seed=arguments.seed) for preset in PRESETS}
-    rows = {}
-    for task, study in studies(arguments):
-        standings = compare(study, methods, settings, LOCAL).standings
-        means = {each.method.name: each.scores.summary["mean"] for each in standings}
-        rows[task] = {method.name: means[method.name] for method in methods}
-        print(task, "done", file=sys.stderr)
+    folder, rows = arguments.folder, {}
+    for task in read_rows(folder / "tasks.csv"):
+        comparison = compare(
+            folder / task["train"],
+            ["robust", *arguments.peers],
+            config={"seed": arguments.seed},
+            runs=arguments.runs,
+            test=folder / task["test"] if task["test"] else None,
+            shots=SHOTS,
+            snr=float(task["snr_db"]) if task["snr_db"] else None,
+            resample=float(task["resample"]),
+            window=int(task["window"]),
+            backend="local",
+        )
+        names = ["robust", *arguments.peers]
+        rows[task["task"]] = {name: comparison[name].summary["mean"] for name in names}
+        print(task["task"], "done", file=sys.stderr)
     print_table("task", with_mean(rows))
 
 

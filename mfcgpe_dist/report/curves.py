@@ -19,7 +19,7 @@ Styles = dict[str, dict[str, Any]]  # of each method's line, the same in every p
 _MARKERS = "os^vDP"
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 # A name with a dollar sign is no formula.
-_SETTINGS = {"svg.hashsalt": "mfcgpe", "pdf.fonttype": 42, "text.parse_math": False}
+_SETTINGS: Any = {"svg.hashsalt": "mfcgpe", "pdf.fonttype": 42, "text.parse_math": False}
 
 
 def panels_of(comparison: Comparison) -> list[Panel]:
