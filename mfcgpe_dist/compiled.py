@@ -42,8 +42,10 @@ def portable(function: Function) -> Function:
     """A kernel whose source also becomes the exported Python and C predictors.
 
     It may use `int`, `float` and `bool` values; `Floats`, `Ints` and `Matrix` arguments, with
-    `len`, indexing and slicing; `for ... in range`, `while`, `if`; `math`, `min`, `max`, `abs`;
-    numeric module constants; and other portable functions. It allocates nothing, returns at most
-    one number, and never divides by zero or leaves a `math` function's domain.
+    `len`, indexing and slicing; records, which are `NamedTuple`s of these or of other records, read
+    by field and built with positional arguments; `for ... in range`, `while`, `if`; `math`, `min`,
+    `max`, `abs`; numeric module constants; and other portable functions. It allocates nothing,
+    returns at most one value, and never divides by zero, overflows `math.exp` or leaves a `math`
+    function's domain. Its integers fit in 32 bits.
     """
     return kernel(function)

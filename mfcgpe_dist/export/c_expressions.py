@@ -24,6 +24,7 @@ C_TYPES = {
 }
 NUMBERS = ("bool", "int", "float")  # each fits in those after it
 _ELEMENTS = {"Floats": "float", "Ints": "int"}
+_ARRAYS = (*_ELEMENTS, "Matrix")
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _FLOORED = {ast.FloorDiv: "floor_divide", ast.Mod: "modulo"}
 _COMPARISONS = {
@@ -43,7 +44,7 @@ _RESERVED = """auto bool case char const default do double enum extern false flo
 
 class Value(NamedTuple):
     text: str
-    kind: str  # a key of C_TYPES
+    kind: str  # a key of C_TYPES, or a record's name
     compound: bool = False
 
     @property
@@ -52,6 +53,8 @@ class Value(NamedTuple):
 
 
 class Signature(NamedTuple):
+    """Of a function, or of a record: that takes its fields, and returns its own kind."""
+
     parameters: dict[str, str]
     returns: str
 
@@ -62,6 +65,10 @@ def local_name(name: str) -> str:
 
 def global_name(name: str) -> str:
     return f"MF_{name}" if name.isupper() else f"mf_{name}"
+
+
+def c_type(kind: str) -> str:
+    return C_TYPES.get(kind) or global_name(kind)
 
 
 def fits(kind: str, wanted: str) -> bool:
@@ -75,13 +82,19 @@ class Expressions:
     """Translates the expressions of one function. `variables` holds its locals' kinds."""
 
     def __init__(
-        self, function: str, constants: dict[str, Any], functions: dict[str, Signature]
+        self, function: str, constants: dict[str, Any], signatures: dict[str, Signature]
     ) -> None:
-        self.function, self.constants, self.functions = function, constants, functions
+        self.function, self.constants, self.signatures = function, constants, signatures
         self.variables: dict[str, str] = {}
 
     def refusal(self, node: ast.AST, why: str = "is outside the portable subset") -> NotPortable:
         return NotPortable(f"In {self.function}, `{ast.unparse(node).splitlines()[0]}` {why}.")
+
+    def kind(self, annotation: ast.expr) -> str:
+        name = ast.unparse(annotation)
+        if name not in C_TYPES and name not in self.signatures:
+            raise self.refusal(annotation, "is not a portable type")
+        return name
 
     def typed(self, node: ast.expr, wanted: str) -> Value:
         value = self.value(node)
@@ -99,6 +112,10 @@ class Expressions:
                 return Value(global_name(name), type(self.constants[name]).__name__)
             case ast.Attribute(ast.Name("math"), "inf" | "nan" | "pi" | "e" | "tau" as name):
                 return Value(c_number(getattr(math, name)), "float")
+            case ast.Attribute(owner, name) if (record := self.value(owner)).kind not in C_TYPES:
+                kind = self.signatures[record.kind].parameters.get(name)
+                if kind:
+                    return Value(f"{record.text}.{local_name(name)}", kind)
             case ast.UnaryOp(ast.Not(), operand):
                 return Value(f"!{self.typed(operand, 'bool').operand}", "bool", True)
             case ast.UnaryOp(ast.USub(), operand):
@@ -169,13 +186,14 @@ class Expressions:
 
     def _call(self, node: ast.Call) -> Value:
         match node.func, node.args:
-            case ast.Name(name), arguments if name in self.functions:
-                parameters, returns = self.functions[name]
+            case ast.Name(name), arguments if name in self.signatures:
+                parameters, returns = self.signatures[name]
                 if len(arguments) == len(parameters):
                     values = map(self.typed, arguments, parameters.values())
                     texts = ", ".join(each.text for each in values)
-                    return Value(f"{global_name(name)}({texts})", returns)
-            case ast.Name("len"), [array] if self.value(array).kind not in NUMBERS:
+                    call = "({}){{{}}}" if returns == name else "{}({})"
+                    return Value(call.format(global_name(name), texts), returns)
+            case ast.Name("len"), [array] if self.value(array).kind in _ARRAYS:
                 return Value(f"{self.value(array).text}.len", "int")
             case ast.Name("int" | "float" as cast), [number]:
                 return Value(f"({C_TYPES[cast]}){self.typed(number, 'float').operand}", cast)

@@ -1,72 +1,82 @@
 """A model as one C99 file that needs libm alone, and no heap."""
 
-import inspect
+import math
 import re
+from collections.abc import Callable
 from importlib.resources import files
-from typing import Any
+from itertools import product
 
 import numpy as np
 
+from mfcgpe_dist.data.dataset import machine_by_orders
+from mfcgpe_dist.export.c_expressions import global_name
 from mfcgpe_dist.export.c_functions import translate
+from mfcgpe_dist.export.c_memory import Flash, Scratch, element_type, initialiser
+from mfcgpe_dist.export.c_spectra import passes
+from mfcgpe_dist.export.contents import Contents
 from mfcgpe_dist.export.literals import c_number, c_numbers, c_string
 from mfcgpe_dist.export.rendering import render
 from mfcgpe_dist.export.source import gather
-from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model
-from mfcgpe_dist.model.verdict import REASONS
-from mfcgpe_dist.model.vote import FAMILIAR, judge
-from mfcgpe_dist.views import bands, impacts, loops, paper, robust
-
-# The functions that each preset's template calls.
-_STAGES = {
-    "paper": (
-        loops.mean_of,
-        paper.mean_root,
-        paper.time_features,
-        loops.magnitudes,
-        paper.frequency_features,
-    ),
-    "robust": (
-        bands.fill_taper,
-        bands.apply_taper,
-        robust.from_spectrum,
-        robust.from_envelopes,
-        robust.from_envelope_spectra,
-    ),
-}
+from mfcgpe_dist.model.vote import consult, load_window
+from mfcgpe_dist.views.kinematics import KINEMATICS
+from mfcgpe_dist.views.table import LARGEST_SAMPLE
 
 
 def c_file(model: Model) -> str:
-    program = gather([*(_STAGES[model.settings.preset] if model.frame else ()), judge])
-    ensemble = Ensemble(model)
-    fixed, buffers = ensemble.constants, ensemble.buffers()
-    arrays = {name: value for name, value in fixed.items() if isinstance(value, np.ndarray)}
-    arguments = {name: c_number(value) for name, value in fixed.items() if name not in arrays}
-    for name, array in arrays.items():
-        arguments[name] = _view(f"({_element_type(array)} *)MODEL_{name.upper()}", array)
-    for name, array in buffers.items():
-        # Only doubles share the signal's memory: C assumes that different types never overlap.
-        place = "stage.vote." if _element_type(array) == "double" else ""
-        arguments[name] = _view(f"work->{place}{name}", array)
-    filters: dict[str, Any] = {
+    contents, flash, scratch = Contents(model), Flash(), Scratch()
+    ensemble = contents.ensemble
+    stages = passes(contents.views, model.frame.window) if model.frame else []
+    extracting = [function for each in stages for function in each.functions]
+    program = gather([load_window, consult, contents.vote, *extracting])
+    constant = {"slopes": model.trend.slopes, "rules": ensemble.rules}
+    variable = {
+        "loaded": np.zeros(len(model.features)),
+        "space": ensemble.workspace(),
+        "tally": ensemble.tallies(),
+    }
+    filters: dict[str, Callable] = {
+        "c_name": lambda function: global_name(program.names[function]),
         "c_number": c_number,
         "c_numbers": c_numbers,
         "c_string": c_string,
-        "element_type": _element_type,
+        "element_type": element_type,
+        "order_ranges": order_ranges,
         "with_library": with_library,
     }
     return render(
         "predictor.c.j2",
         model,
         filters,
+        contents=contents,
         translated=translate(program),
-        arrays=arrays,
-        buffers=buffers,
-        arguments=[arguments[name] for name in list(inspect.signature(judge).parameters)[1:]],
-        reasons=REASONS,
-        familiar=FAMILIAR,
-        **_extraction_facts(model),
+        voters={at: initialiser(voter, flash.place) for at, voter in contents.voters.items()},
+        constant={name: initialiser(value, flash.place) for name, value in constant.items()},
+        variable={name: initialiser(value, scratch.place) for name, value in variable.items()},
+        arrays=flash.arrays,
+        voting_room=scratch.used,
+        doubles=max([scratch.used["double"], *(each.room for each in stages)]),
+        passes=stages,
+        kinematics=KINEMATICS,
+        largest_sample=LARGEST_SAMPLE,
     )
+
+
+def order_ranges(name: str) -> list[float]:
+    """The least and greatest inner order, then outer, to which `machine_by_orders` gives `name`.
+
+    Comparing with these is exact, where rounding in C would not be.
+    """
+    orders, edges = np.array([math.nan, *re.findall(r"\d+\.\d+", name)], float), []
+    for column, step in product((1, 2), (-1.0, 1.0)):
+        tried, inside = orders.copy(), orders[column]
+        outside = inside + step
+        while (middle := (inside + outside) / 2) not in (inside, outside):
+            tried[column] = middle
+            same = machine_by_orders(tried) == name
+            inside, outside = (middle, outside) if same else (inside, middle)
+        edges.append(float(inside))
+    return edges
 
 
 def with_library(code: str) -> str:
@@ -82,34 +92,3 @@ def with_library(code: str) -> str:
             called.update(calls)
     types = (folder / "types.c").read_text("ascii").strip()
     return "\n\n".join([types, *reversed(needed), code])
-
-
-def _extraction_facts(model: Model) -> dict[str, Any]:
-    """The FFT's `size`, the doubles of scratch it takes, and how many features must be finite."""
-    if model.frame is None:
-        return {"checked": len(model.features)}
-    window = model.frame.window
-    if model.settings.preset != "paper":
-        size = robust.fft_size(window)
-        room = (size + 2) + size + impacts.ENVELOPES * size + (size // 4 + 1)
-    elif window.bit_count() == 1:
-        size, room = window, window + 2
-    else:
-        size = 1 << (window + window // 2 - 1).bit_length()
-        room = 4 * size
-    return {
-        "size": size,
-        "signal_room": room,
-        "checked": min(len(model.features), bands.BAND_FEATURES),
-        "orders": model.frame.orders,
-        "TIME_FEATURES": paper.TIME_FEATURES,
-    }
-
-
-def _element_type(array: np.ndarray) -> str:
-    return "double" if array.dtype.kind == "f" else "int32_t"
-
-
-def _view(pointer: str, array: np.ndarray) -> str:
-    kind = "Matrix" if array.ndim == 2 else "Floats" if array.dtype.kind == "f" else "Ints"
-    return f"({kind}){{{pointer}, {', '.join(map(str, array.shape))}}}"

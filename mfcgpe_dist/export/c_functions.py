@@ -5,10 +5,10 @@ from collections import defaultdict
 from textwrap import fill
 
 from mfcgpe_dist.export.c_expressions import (
-    C_TYPES,
     NUMBERS,
     Expressions,
     Signature,
+    c_type,
     global_name,
     local_name,
 )
@@ -17,20 +17,31 @@ from mfcgpe_dist.export.source import NotPortable, Program, names_in
 
 
 def translate(program: Program) -> str:
-    """The program's constants as macros, and its functions as static functions."""
+    """The program's constants as macros, its records as structs, and its functions as static."""
     signatures: dict[str, Signature] = {}
-    functions = []
+    parts = []
     for name, definition in program.definitions.items():
-        if not definition.portable or not isinstance(definition.node, ast.FunctionDef):
+        expressions = Expressions(name, program.constants, signatures)
+        if definition.fields:
+            fields = {field: expressions.kind(each) for field, each in definition.fields.items()}
+            members = "".join(f"    {each};\n" for each in _declarations(fields))
+            parts.append(f"typedef struct {{\n{members}}} {global_name(name)};")
+            signatures[name] = Signature(fields, name)
+        elif definition.portable and isinstance(definition.node, ast.FunctionDef):
+            function = _Function(definition.node, expressions)
+            parts.append(function.text())
+            signatures[name] = function.signature
+        else:
             raise NotPortable(f"{name} is called by a portable function, and is not one itself.")
-        function = _Function(definition.node, Expressions(name, program.constants, signatures))
-        functions.append(function.text())
-        signatures[name] = function.signature
     macros = (
         f"#define {global_name(name)} ({c_number(value)})"
         for name, value in program.constants.items()
     )
-    return "\n\n".join(["\n".join(macros), *functions])
+    return "\n\n".join(["\n".join(macros), *parts])
+
+
+def _declarations(kinds: dict[str, str]) -> list[str]:
+    return [f"{c_type(kind)} {local_name(name)}" for name, kind in kinds.items()]
 
 
 class _Function:
@@ -42,17 +53,17 @@ class _Function:
         self.loops = 0
 
     def _kind(self, annotation: ast.expr | None) -> str:
-        if annotation is None or ast.unparse(annotation) not in C_TYPES:
-            raise self.expressions.refusal(annotation or self.node.args, "is not a portable type")
-        return ast.unparse(annotation)
+        if annotation is None:
+            raise self.expressions.refusal(self.node.args, "lacks an annotation")
+        return self.expressions.kind(annotation)
 
     def text(self) -> str:
         comment = ast.get_docstring(self.node)
         body = self._block(self.node.body[1:] if comment else self.node.body)
         parameters, returns = self.signature
-        declared = (f"{C_TYPES[kind]} {local_name(name)}" for name, kind in parameters.items())
-        head = f"static {C_TYPES[returns]} {global_name(self.node.name)}"
-        lines = [f"{head}({', '.join(declared) or 'void'})", "{", *self._locals(), *body, "}"]
+        declared = ", ".join(_declarations(parameters)) or "void"
+        head = f"static {c_type(returns)} {global_name(self.node.name)}({declared})"
+        lines = [head, "{", *self._locals(), *body, "}"]
         if comment:
             lines.insert(
                 0, fill(f"/* {comment.replace('*/', '* /')} */", 100, subsequent_indent="   ")
@@ -66,7 +77,7 @@ class _Function:
             if name not in self.signature.parameters:
                 groups[kind].append(f"{local_name(name)} = {'0' if kind in NUMBERS else '{0}'}")
         read = names_in(self.node.body)
-        lines = [f"{C_TYPES[kind]} {', '.join(names)};" for kind, names in groups.items()]
+        lines = [f"{c_type(kind)} {', '.join(names)};" for kind, names in groups.items()]
         lines += [f"(void){local_name(name)};" for name in self.variables if name not in read]
         return [f"    {line}" for line in lines]
 
@@ -100,6 +111,8 @@ class _Function:
         value = self.expressions.value(source)
         if isinstance(target, ast.Name):
             self.variables.setdefault(target.id, value.kind)
+        if isinstance(target, ast.Attribute):
+            raise self.expressions.refusal(target, "is a record's field, which cannot change")
         place = self.expressions.value(target)
         if not isinstance(target, ast.Name) and place.kind not in NUMBERS:
             raise self.expressions.refusal(target, "is many values, so it must be filled in a loop")

@@ -4,33 +4,36 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mfcgpe_dist.data.windowing import layout_of
 from mfcgpe_dist.export.literals import latex_text
 from mfcgpe_dist.export.rendering import render
 from mfcgpe_dist.gp.primitives import DIV, FIRST_INPUT, LOG, constant_value
-from mfcgpe_dist.gp.trees import Node
+from mfcgpe_dist.gp.trees import Node, inputs_of
 from mfcgpe_dist.model.model import Model
-from mfcgpe_dist.views.catalog import Feature, features_of
+from mfcgpe_dist.views.view import Feature
 
 # A fraction, a root or a tall bracket cannot break across lines, so larger ones are written flat.
 _UNBROKEN_NODES = 15
 
 
 def latex_file(model: Model) -> str:
-    features = _features(model)
-    symbols = [f"{feature.code[0]}_{{{feature.code[1:]}}}" for feature in features]
+    features, symbols = _features(model)
     views, used = [], set()
     for view in model.views:
         own = [symbols[column] for column in view.columns]
-        formulas = [latex_formula(node, own) for node in view.root().features()]
-        views.append({"name": view.name, "formulas": formulas})
-        used |= {view.columns[code - FIRST_INPUT] for code in view.codes() if code >= FIRST_INPUT}
+        trees = [
+            [latex_formula(node, own) for node in view.root(rank).features()]
+            for rank in range(len(view.trees))
+        ]
+        views.append({"name": view.name, "trees": trees})
+        used |= {view.columns[position] for position in inputs_of(view.forest())}
     return render(
         "formulas.tex.j2",
         model,
         {"latex": latex_text, "quoted": "``{}''".format, "unit": _unit},
         views=views,
         glossary=[(symbols[column], features[column]) for column in sorted(used)],
-        has_logarithm=any(LOG in view.codes() for view in model.views),
+        has_logarithm=any(LOG in view.forest() for view in model.views),
     )
 
 
@@ -79,10 +82,18 @@ def _sized(pattern: str, node: Node) -> str:
     return pattern.replace("<", left).replace(">", right)
 
 
-def _features(model: Model) -> Sequence[Feature]:
-    if model.frame:
-        return features_of(model.settings.preset)
-    return [Feature(f"x{column}", name, "") for column, name in enumerate(model.features)]
+def _features(model: Model) -> tuple[list[Feature], list[str]]:
+    """Each column's feature and symbol. Channels go by number, as their names may be any text."""
+    if not model.frame:
+        symbols = [f"x_{{{column}}}" for column in range(len(model.features))]
+        return [Feature("", name) for name in model.features], symbols
+    channels = list(model.frame.channels)
+    numbers = [str(number + 1) for number in range(len(channels))]
+    symbols = [
+        f"{feature.code[0]}_{{{feature.code[1:].replace('[', ',').replace(']', '')}}}"
+        for feature in layout_of(model.settings, numbers).features
+    ]
+    return layout_of(model.settings, channels).features, symbols
 
 
 def _unit(unit: str) -> str:

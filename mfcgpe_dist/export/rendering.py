@@ -7,6 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mfcgpe_dist import __version__
 from mfcgpe_dist.model.model import Model
+from mfcgpe_dist.model.verdict import REASONS
+from mfcgpe_dist.model.vote import FAMILIAR
 
 # LaTeX has its own uses for braces.
 _LATEX_MARKS: dict[str, Any] = {
@@ -29,5 +31,11 @@ def render(template: str, model: Model, filters: dict[str, Callable], **facts: A
     )
     environment.filters.update(filters)
     return environment.get_template(template).render(
-        model=model, frame=model.frame, preset=model.settings.preset, version=__version__, **facts
+        model=model,
+        frame=model.frame,
+        preset=model.settings.preset,
+        version=__version__,
+        reasons=REASONS,
+        familiar=FAMILIAR,
+        **facts,
     )

@@ -1,7 +1,8 @@
 """Rewrites a portable function's element-wise loops as whole-array numpy, with the same bits.
 
-`for i in range(n)` becomes `i = np.arange(n)`, and the body runs once. That holds only where no
-turn depends on an earlier one, other than through a running sum, minimum or maximum.
+In `for i in range(n)`, `i` becomes `np.arange(n)` and the body runs once. That holds only where no
+turn depends on an earlier one, other than through a running sum, minimum or maximum. The source
+cannot show whether two names stand for the same memory, so `turns` checks that as the loop runs.
 """
 
 import ast
@@ -9,13 +10,22 @@ import copy
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats
+from mfcgpe_dist.compiled import Floats, Ints
 from mfcgpe_dist.export.source import names_in
 
 # Calls that numpy rounds exactly as the scalar code does.
-_EXACT_CALLS = ("abs", "len", "math.sqrt")
-_ELEMENT_WISE = (ast.Name, ast.Constant, ast.Subscript, ast.Tuple, ast.Attribute, ast.BinOp)
-_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Load)
+_EXACT_CALLS = ("abs", "math.sqrt")
+_ELEMENT_WISE = (ast.Name, ast.Constant, ast.Tuple, ast.Attribute, ast.BinOp)
+_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Load, ast.Store)
+
+
+def turns(counter: Ints, written: list, read: list) -> list[Ints]:
+    """The counter's values all at once, or one by one if a written array may overlap another."""
+    for at, array in enumerate(written):
+        for other in written[:at] + read:
+            if np.may_share_memory(array, other):
+                return list(counter[:, None])
+    return [counter] if len(counter) else []
 
 
 def running_sum(start: float, terms: Floats) -> float:
@@ -31,7 +41,7 @@ def running_max(start: float, values: Floats) -> float:
     return max(start, np.fmax.reduce(values, initial=-np.inf))
 
 
-HELPERS = (running_sum, running_min, running_max)
+HELPERS = (turns, running_sum, running_min, running_max)
 
 
 def vectorised(function: ast.AST) -> ast.AST:
@@ -72,8 +82,11 @@ class _Loops(ast.NodeTransformer):
                 varying = {counter}
                 lines = [self._statement(each, loop, varying) for each in body]
                 if all(lines) and counter not in self.live:
-                    lines.insert(0, f"{counter} = np.arange({', '.join(map(ast.unparse, bounds))})")
-                    return ast.parse("\n".join(lines)).body
+                    written = dict.fromkeys(_arrays(loop, ast.Store))
+                    read = [each for each in dict.fromkeys(_arrays(loop)) if each not in written]
+                    values = f"np.arange({', '.join(map(ast.unparse, bounds))})"
+                    every = f"turns({values}, [{', '.join(written)}], [{', '.join(read)}])"
+                    return ast.parse(f"for {counter} in {every}: {'; '.join(lines)}").body
         return self.generic_visit(loop)
 
     def _statement(self, node: ast.stmt, loop: ast.For, varying: set[str]) -> str:
@@ -92,7 +105,7 @@ class _Loops(ast.NodeTransformer):
             case ast.Assign([ast.Subscript() as place], value) | ast.AugAssign(
                 ast.Subscript() as place, ast.Add() | ast.Sub() | ast.Mult(), value
             ):
-                if _element_wise(value) and _is_own_element(place, loop):
+                if _element_wise([place, value], varying) and _is_own_element(place, loop):
                     return _with_numpy(node)
         return ""
 
@@ -122,33 +135,41 @@ def _starts_in(loop: ast.For, assignment: ast.Assign, name: str) -> bool:
     return name not in names_in([*earlier, assignment.value])
 
 
-def _is_own_element(place: ast.Subscript, loop: ast.For) -> bool:
-    """Whether the place is `array[counter]`, and the loop touches no other part of that array."""
-    array, counter = ast.unparse(place.value), ast.unparse(loop.target)
-    same = [
-        each
-        for statement in loop.body
-        for each in ast.walk(statement)
-        if isinstance(each, ast.Subscript) and ast.unparse(each) == f"{array}[{counter}]"
+def _elements(loop: ast.For) -> list[ast.Subscript]:
+    return [
+        each for part in loop.body for each in ast.walk(part) if isinstance(each, ast.Subscript)
     ]
-    return place in same and len(same) == names_in(loop.body).count(array)
+
+
+def _arrays(loop: ast.For, context: type[ast.expr_context] = ast.Load) -> list[str]:
+    """Those whose elements the loop reads, or with `ast.Store` writes."""
+    return [ast.unparse(each.value) for each in _elements(loop) if isinstance(each.ctx, context)]
+
+
+def _is_own_element(place: ast.Subscript, loop: ast.For) -> bool:
+    """Whether the counter is one of the place's indices, and the loop touches no other there."""
+    indices = place.slice.elts if isinstance(place.slice, ast.Tuple) else [place.slice]
+    array = ast.unparse(place.value)
+    touched = {ast.unparse(each) for each in _elements(loop) if ast.unparse(each.value) == array}
+    return ast.unparse(loop.target) in map(ast.unparse, indices) and len(touched) == 1
 
 
 def _is_array(node: ast.expr, varying: set[str]) -> bool:
-    return _element_wise(node) and not varying.isdisjoint(names_in([node]))
+    return _element_wise([node], varying) and not varying.isdisjoint(names_in([node]))
 
 
-def _element_wise(node: ast.expr) -> bool:
-    return all(map(_is_exact, ast.walk(node)))
+def _element_wise(nodes: list[ast.expr], varying: set[str]) -> bool:
+    return all(_is_exact(each, varying) for node in nodes for each in ast.walk(node))
 
 
-def _is_exact(node: ast.AST) -> bool:
-    if isinstance(node, ast.Call):
-        on_a_name = isinstance(node.args[0], ast.Name) if node.args else False
-        function = ast.unparse(node.func)
-        return function in _EXACT_CALLS and (function != "len" or on_a_name)
-    if isinstance(node, ast.Subscript):
-        return isinstance(node.value, ast.Name)
+def _is_exact(node: ast.AST, varying: set[str]) -> bool:
+    match node:
+        case ast.Call(ast.Name("len"), [array]) | ast.Subscript(array):
+            # An array or a record's field, and the same in every turn: so no row of a matrix.
+            named = all(map(str.isidentifier, ast.unparse(array).split(".")))
+            return named and varying.isdisjoint(names_in([array]))
+        case ast.Call(function):
+            return ast.unparse(function) in _EXACT_CALLS
     return isinstance(node, _ELEMENT_WISE + _OPERATORS)
 
 

@@ -52,9 +52,10 @@ def mean_root(window: Floats, mean: float, roots: Floats) -> float:
 
 
 @portable
-def time_features(window: Floats, mean: float, root: float, out: Floats) -> None:
-    """Write T1 to T16 into `out`."""
+def time_features(window: Floats, scratch: Floats, out: Floats) -> None:
+    """Write T1 to T16 into `out`. `scratch` is written last, so it may be the window."""
     n = len(window)
+    mean = mean_of(window)
     sizes = 0.0
     squares = 0.0
     cubes = 0.0
@@ -71,6 +72,7 @@ def time_features(window: Floats, mean: float, root: float, out: Floats) -> None
         peak = z if z > peak else peak
         trough = z if z < trough else trough
     variance = squares / (n - 1)
+    root = mean_root(window, mean, scratch[:n])
     out[0] = mean
     out[1] = math.sqrt(squares / n)
     out[2] = root * root
@@ -144,10 +146,7 @@ def frequency_features(amplitudes: Floats, resolution: float, out: Floats) -> No
 @portable
 def time_rows(spectra: Spectra, out: Matrix) -> None:
     for row in range(len(out)):
-        window = spectra.windows[row]
-        mean = mean_of(window)
-        root = mean_root(window, mean, spectra.scratch[: len(window)])
-        time_features(window, mean, root, out[row])
+        time_features(spectra.windows[row], spectra.scratch, out[row])
 
 
 @portable
@@ -160,11 +159,13 @@ def frequency_rows(spectra: Spectra, out: Matrix) -> None:
 
 
 _NEEDS = ("rate", "length")
-TIME = View("time", numbered("T", _TIME), FromSpectra(time_rows, (), len(_TIME)), _NEEDS)
+TIME = View(
+    "time", numbered("T", _TIME), FromSpectra(time_rows, (), len(_TIME), in_place=True), _NEEDS
+)
 FREQUENCY = View(
     "frequency",
     numbered("F", _FREQUENCY),
-    FromSpectra(frequency_rows, ("plain",), len(_FREQUENCY)),
+    FromSpectra(frequency_rows, ("plain",), len(_FREQUENCY), in_place=True),
     _NEEDS,
 )
 BOTH = View("both", parts=("time", "frequency"))

@@ -41,6 +41,9 @@ class FromSpectra(NamedTuple):
     fill: Callable[[Spectra, Matrix], None]
     reads: tuple[str, ...] = ()  # of "plain", "tapered", "subbands" and "envelopes"
     width: int = 0
+    # Whether it reads the values of only the windows, or only "plain", and still works if `scratch`
+    # is that very array. The C export then needs no more memory than that.
+    in_place: bool = False
 
     def __call__(self, windows: Windows) -> Matrix:
         table = np.empty((len(windows.samples), self.width))

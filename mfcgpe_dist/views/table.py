@@ -13,7 +13,7 @@ from mfcgpe_dist.views.view import Feature, View
 from mfcgpe_dist.views.windows import Windows
 
 SPEED = Feature("N1", "log_speed", "the logarithm of the shaft speed in rpm")
-_LARGEST_SAMPLE = 1e60  # beyond it, the fourth powers of sums may overflow
+LARGEST_SAMPLE = 1e60  # beyond it, the fourth powers of sums may overflow
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def extract(layout: Layout, channels: Sequence[Windows | None], altered: bool = 
 def unusable_rows(windows: Matrix) -> np.ndarray:
     """Which windows hold NaN, or values too large to be vibration."""
     with np.errstate(all="ignore"):
-        return ~(np.einsum("ij,ij->i", windows, windows) < _LARGEST_SAMPLE**2)
+        return ~(np.einsum("ij,ij->i", windows, windows) < LARGEST_SAMPLE**2)
 
 
 def _supplies(windows: Windows, view: View) -> bool:

@@ -60,12 +60,14 @@ class Compiled:
         driver = Path(__file__).with_name("driver.c")
         gcc(*flags, "-I", folder, driver, folder / "model.c", "-o", self.program, "-lm")
 
-    def __call__(self, inputs, rpm=None, **orders):
+    def __call__(self, inputs, rpm=None, machine=None, **orders):
+        inputs = inputs.reshape(len(inputs), -1)
         records = np.zeros((len(inputs), 5 + inputs.shape[1]))
         records[:, 0], records[:, 5:] = 0 if rpm is None else rpm, inputs
         for column, name in enumerate(ORDERS, 1):
             records[:, column] = orders.get(name, 0)
-        done = subprocess.run([self.program], input=records.tobytes(), capture_output=True)
+        command = [self.program] if machine is None else [self.program, machine]
+        done = subprocess.run(command, input=records.tobytes(), capture_output=True)
         assert (done.returncode, done.stderr.decode()) == (0, "")
         cells = np.array([line.split() for line in done.stdout.decode().splitlines()], object)
         assert len(cells) == len(inputs)
@@ -88,7 +90,7 @@ def assert_same_verdicts(estimator, python, compiled, inputs, **kinematics):
         estimator.classes_[judgement.classes].tolist(),
         judgement.unfamiliar.tolist(),
     )
-    probabilities, reasons = judgement.probabilities, [REASONS[each] for each in judgement.standing]
+    probabilities, reasons = judgement.probabilities, [REASONS[each] for each in judgement.status]
     in_python, in_c = python.diagnose(inputs, **kinematics), compiled(inputs, **kinematics)
     assert in_python.labels.tolist() == labels
     assert in_c.labels == list(map(str, labels))

@@ -76,7 +76,7 @@ def test_every_portable_function_translates(tmp_path):
     package, functions = Path(mfcgpe_dist.__file__).parent, []
     for path in package.rglob("*.py"):
         for node in ast.parse(path.read_text("utf-8")).body:
-            if isinstance(node, ast.FunctionDef) and Definition(node, {}).portable:
+            if isinstance(node, ast.FunctionDef) and Definition(node).portable:
                 name = ".".join(path.relative_to(package.parent).with_suffix("").parts)
                 functions.append(getattr(importlib.import_module(name), node.name))
     assert len(functions) > 20
@@ -102,7 +102,7 @@ def test_every_portable_function_translates(tmp_path):
 def test_code_outside_the_subset_is_refused(statement, words):
     node = ast.parse(f"@portable\ndef bad(x: Floats, n: int) -> None:\n    {statement}").body[0]
     with pytest.raises(NotPortable, match=f"In bad, .*{words}"):
-        translate(Program({"bad": Definition(node, {})}, {}))
+        translate(Program({"bad": Definition(node)}))
 
 
 def test_one_name_for_two_things_is_refused(tmp_path):

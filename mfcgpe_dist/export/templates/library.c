@@ -39,6 +39,12 @@ static Floats py_row(Matrix matrix, Int row)
     return (Floats){matrix.at + row * matrix.columns, matrix.columns};
 }
 
+static bool py_same_text(const char *a, const char *b)
+{
+    while (*a && *a == *b) a++, b++;
+    return *a == *b;
+}
+
 /* A point that steps round the unit circle, which saves a table of sines. */
 static void fft_turn(double point[2], const double step[2])
 {
@@ -106,9 +112,9 @@ static void fft_real(double *x, Int n)
     }
 }
 
-/* Lines 0 to n / 2 of the spectrum of any number n of real values, by Bluestein's convolution,
-   each with its size right and its phase not. The values are in `x`, which is used up, and the
-   lines go to `out`. Both have room for 2 * size; size is a power of two, at least 1.5 n. */
+/* Lines 0 to n / 2 of the spectrum of any number n of real values, by Bluestein's convolution.
+   The values are in `x`, which is used up, and the lines go to `out`. Both have room for 2 * size;
+   size is a power of two, at least 1.5 n. */
 static void fft_any_length(double *x, Int n, double *out, Int size)
 {
     for (Int i = 0; i < 2 * size; i++) out[i] = i % 2 == 0 && i < 2 * n ? x[i / 2] / size : 0.0;
@@ -129,4 +135,9 @@ static void fft_any_length(double *x, Int n, double *out, Int size)
         out[i + 1] = re * x[i + 1] + im * x[i];
     }
     fft_complex(out, size, 1.0);
+    for (Int i = 0, square = 0; i <= n / 2; square = (square + 2 * i + 1) % (2 * n), i++) {
+        const double angle = 3.141592653589793 * square / n, re = out[2 * i], im = out[2 * i + 1];
+        out[2 * i] = re * cos(angle) + im * sin(angle);
+        out[2 * i + 1] = im * cos(angle) - re * sin(angle);
+    }
 }

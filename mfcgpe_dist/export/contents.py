@@ -1,0 +1,67 @@
+"""What both standalone predictors hold of a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfcgpe_dist.data.dataset import UNNAMED, machine_by_orders
+from mfcgpe_dist.data.windowing import layout_of
+from mfcgpe_dist.model.ensemble import Ensemble
+from mfcgpe_dist.model.model import Model
+from mfcgpe_dist.model.vote import EVOLVED, KNNS, Voter, majority_vote, weighted_vote
+from mfcgpe_dist.views.spectra import FromSpectra
+from mfcgpe_dist.views.table import Layout
+from mfcgpe_dist.views.view import View
+
+
+@dataclass(frozen=True)
+class Machines:
+    """`Ensemble.machine_number` as data."""
+
+    named: dict[str, int]
+    by_orders: dict[str, int]  # under the names that `machine_by_orders` gives
+    other_name: int
+    other_orders: int
+    unstated: int
+
+    @classmethod
+    def of(cls, ensemble: Ensemble) -> "Machines":
+        numbers = {name: ensemble.machine_number(name) for name in ensemble.machines if name}
+        return cls(
+            {name: at for name, at in numbers.items() if not name.startswith(UNNAMED)},
+            {name: at for name, at in numbers.items() if name.startswith(UNNAMED)},
+            ensemble.machine_number("?" + "".join(numbers)),
+            ensemble.machine_number(machine_by_orders(np.full(3, np.inf))),
+            ensemble.machine_number(""),
+        )
+
+
+class Contents:
+    def __init__(self, model: Model) -> None:
+        self.model, self.ensemble = model, Ensemble(model)
+        self.machines = Machines.of(self.ensemble)
+        self.vote: Callable = weighted_vote if self.ensemble.weighted else majority_vote
+        # By their numbers in the tally. A plain KNN without weight still tells what is strange.
+        self.voters: dict[int, Voter] = {
+            number: voter
+            for number, voter in enumerate(self.ensemble.voters)
+            if number % KNNS != EVOLVED or model.views[number // KNNS].evolved.weight
+        }
+        self.layout: Layout | None = None
+        self.views: list[View] = []  # that must be computed
+        if model.frame:
+            self.layout = layout_of(model.settings, list(model.frame.channels))
+            read = [column for view in model.views for column in view.columns]
+            needed = {
+                name
+                for (name, _), block in self.layout.blocks.items()
+                if any(block.start <= column < block.stop for column in read)
+            }
+            self.views = [view for view in self.layout.measured if view.name in needed]
+            self.views = [view for view in self.views if isinstance(view.compute, FromSpectra)]
+
+    @property
+    def uses_speed(self) -> bool:
+        needed = any("rpm" in view.needs for view in self.views)
+        return needed or bool(self.layout and self.layout.with_speed)
