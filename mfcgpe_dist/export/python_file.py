@@ -20,7 +20,8 @@ from mfcgpe_dist.views.windows import flat_rows
 
 # What the template defines, and what it calls for a model of windows.
 _TAKEN = """CHANNELS FAULT_ORDERS FEATURES FS LABELS MACHINES REASONS UNIT WINDOW Diagnosis diagnose
-    predict predict_proba unfamiliar _as_input _feature_table _kinematics _machine_numbers _refuse"""
+    predict predict_proba unfamiliar _as_input _feature_table _kinematics _machine_numbers _refuse
+    _LAYOUT _RULES _TREND _VOTERS"""
 _FOR_WINDOWS = (
     extract,
     flat_rows,

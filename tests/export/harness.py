@@ -83,6 +83,17 @@ class Compiled:
         )
 
 
+def assert_same_features(estimator, python, compiled, windows, rpm):
+    """Of the views that vote: the exports need not compute the others."""
+    read = sorted({column for view in estimator.model_.views for column in view.columns})
+    table = estimator._table(windows, rpm=rpm)[0][:, read]
+    kinematics = python._kinematics(len(windows), rpm, {})
+    in_python = python._feature_table(python._as_input(windows), kinematics)
+    np.testing.assert_array_equal(in_python[:, read], table)
+    in_c = compiled(windows, rpm).features
+    np.testing.assert_allclose(in_c[:, read], table, rtol=1e-8, atol=1e-10)
+
+
 def assert_same_verdicts(estimator, python, compiled, inputs, **kinematics):
     """Returns the labels and the flags, so that a test can check that they were varied."""
     judgement = estimator._judge(inputs, kinematics)

@@ -6,8 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from mfcgpe_dist.data.framing import windows_of
-from mfcgpe_dist.views.extraction import extract
 
 from mfcgpe_dist import MFCGPEClassifier, MultiViewGPClassifier, load_model
 from mfcgpe_dist.cli.main import main
@@ -15,13 +13,14 @@ from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import ReadOptions
 from mfcgpe_dist.recordings.simulation import Rig
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.views.kinematics import kinematics_table
+from mfcgpe_dist.views.windows import cut
 from tests.export.harness import (
     HOSTILE,
     ORDERS,
     QUICK,
     Compiled,
     as_python,
+    assert_same_features,
     assert_same_verdicts,
     fitted,
     gcc,
@@ -141,9 +140,7 @@ def test_any_window_length_gives_the_same_features(preset, window, tmp_path):
     python, compiled = as_python(estimator.model_, tmp_path), Compiled(estimator.model_, tmp_path)
     windows, _ = simulated(window, 2, seed=5)
     assert_same_verdicts(estimator, python, compiled, windows, rpm=1750)
-    table = extract(windows, 12_000, preset, kinematics_table(len(windows), rpm=1750, **ORDERS))
-    np.testing.assert_array_equal(python._feature_table(windows, 1750), table)
-    np.testing.assert_allclose(compiled(windows, 1750).features, table, rtol=1e-9, atol=1e-11)
+    assert_same_features(estimator, python, compiled, windows, 1750)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -182,7 +179,7 @@ def test_every_window_of_cwru_load(preset, shared, tmp_path, capsys):
     verdicts = json.loads(capsys.readouterr().out)["recordings"]
     estimator, sources = load_model(path), find_sources(test, ReadOptions())
     model = estimator.model_
-    cuts = [windows_of(read_recording(source), model.frame).samples for source in sources]
+    cuts = [cut(read_recording(source).signal, model.frame.window) for source in sources]
     rpm = np.repeat([source.options.rpm for source in sources], list(map(len, cuts)))
     exports = as_python(model, tmp_path), Compiled(model, tmp_path)
     labels, _ = assert_same_verdicts(estimator, *exports, np.concatenate(cuts), rpm=rpm)

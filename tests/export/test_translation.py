@@ -3,6 +3,8 @@ import ctypes
 import importlib
 import math
 from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -10,15 +12,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mfcgpe_dist
-from mfcgpe_dist.compiled import Matrix, portable
+from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.export.c_file import with_library
 from mfcgpe_dist.export.c_functions import translate
 from mfcgpe_dist.export.literals import c_number, c_string, python_value
+from mfcgpe_dist.export.python_file import plain_python
 from mfcgpe_dist.export.source import Definition, NotPortable, Program, gather
 from mfcgpe_dist.export.vectorising import HELPERS, vectorised
 from tests.export.harness import gcc
 
 OFFSET = -3
+
+
+class Span(NamedTuple):
+    long: int
+    values: Floats
+
+
+class Scaled(NamedTuple):
+    span: Span
+    gain: float
+
+
+@portable
+def widened(scaled: Scaled) -> Span:
+    scaled.span.values[2] = scaled.gain / 4
+    return Span(scaled.span.long + 1, scaled.span.values[2:])
 
 
 @portable
@@ -46,6 +65,8 @@ def corners(a: int, b: int, x: float, y: float, out: Matrix) -> None:
         if stop < 0:
             break
     out[1][1] = last + 1000 * stop
+    span = widened(Scaled(Span(a, out[1]), b))
+    span.values[1] = span.long + len(span.values)
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +115,8 @@ def test_every_portable_function_translates(tmp_path):
         ("x[0] = x[-1]", "counts from the end"),
         ("x[:2] = x[2:4]", "filled in a loop"),
         ("x[0] = x + 1", "Floats where float"),
+        ("n = x.size", "outside the portable subset"),
+        ("x.size = 1", "cannot change"),
         ("n = n / 2", "float where int"),
         ("if n: return", "int where bool"),
         ("for i in range(0, 9, n): return", "written number"),
@@ -105,16 +128,19 @@ def test_code_outside_the_subset_is_refused(statement, words):
         translate(Program({"bad": Definition(node)}))
 
 
-def test_one_name_for_two_things_is_refused(tmp_path):
+def test_two_modules_may_give_one_name_to_different_things(tmp_path):
     functions = []
-    for name, limit in (("first", 1), ("second", 2)):
-        path = tmp_path / f"{name}.py"
-        path.write_text(f"LIMIT = {limit}\ndef {name}():\n    return LIMIT\n")
-        scope = {}
-        exec(compile(path.read_text(), path, "exec"), scope)
-        functions.append(scope[name])
-    with pytest.raises(NotPortable, match="LIMIT"):
-        gather(functions)
+    for limit in (1, 2):
+        path = tmp_path / f"module_{limit}.py"
+        inner = "def inner():\n    return LIMIT\n"
+        path.write_text(f"LIMIT = {limit}\n{inner}def outer():\n    return 10 * inner()\n")
+        exec(compile(path.read_text(), path, "exec"), scope := {})
+        functions.append(scope["outer"])
+    program = gather(functions, taken=["inner"])
+    scope = dict(program.constants)
+    exec("\n".join(map(plain_python, program.definitions.values())), scope)
+    assert [scope[program.names[each]]() for each in functions] == [10, 20]
+    assert "inner" not in scope
 
 
 @pytest.mark.parametrize(
@@ -132,19 +158,28 @@ def test_one_name_for_two_things_is_refused(tmp_path):
         ("out[i] = t; t = x[i]", False),
         ("z = x[i]; z += x[i + 1]; out[i] = z", False),
         ("out[i] = math.exp(x[i])", False),
+        ("out[i] = record.before[i] + x[i]", True),
+        ("before = record.before; out[i] = before[i] + x[i]", False),
+        ("record.before[i] = x[i]; out[i] += record.step", True),
+        ("record.rows[0, i] = x[i] * record.rows[0, i]", True),
+        ("row = record.rows[i]; out[i] = row[0]", False),
+        ("row = record.rows[i]; s += len(row) * x[i]", False),
     ],
 )
 @given(values=st.lists(st.floats(-50, 50) | st.just(math.nan), max_size=40))
 def test_whole_array_loops_give_the_same_bits(body, whole, values):
-    source = f"def f(x, out):\n s = t = 0.1\n for i in range(1, len(x) // 2):\n  {body}\n return s"
+    loop = f"for i in range(1, len(x) // 2):\n  {body}"
+    source = f"def f(x, out, record):\n s = t = 0.1\n {loop}\n return s"
     rewritten = ast.unparse(vectorised(ast.parse(source).body[0]))
-    assert ("for " not in rewritten) == whole
+    assert ("turns(" in rewritten) == whole
     outcomes = []
     for text in (source, rewritten):
         scope = {"math": math, "np": np} | {helper.__name__: helper for helper in HELPERS}
         exec(text, scope)
-        out = np.ones(len(values))
-        outcomes.append([scope["f"](np.array(values), out), *out])
+        # record.before[i] is the same memory as out[i - 1].
+        memory, rows = np.ones(len(values) + 1), np.outer(np.ones(len(values)), values)
+        record = SimpleNamespace(before=memory[:-1], step=0.5, rows=rows)
+        outcomes.append([scope["f"](np.array(values), memory[1:], record), *memory, *rows.flat])
     np.testing.assert_array_equal(*outcomes)
 
 
