@@ -111,10 +111,10 @@ def split_by_name(channels: Sequence[Channel], names: Sequence[str]) -> list[Cha
     if len(kept) < 2 or _is_one_recording(columns, owners):
         return list(channels)
     # A repeated header or a last line that is cut short costs no sample.
-    for row in np.flatnonzero(~common[owners[:-1]]):
+    for row in np.flatnonzero(~common[owners[:-1]]).tolist():
         if all(np.isfinite(read()[row : row + 1]).any() for read in columns.values()):
             raise InputError(
-                f"has a stray name, '{names[row][:40]}', at {channels[0].locate(int(row))}. "
+                f"has a stray name, '{names[row][:40]}', at {channels[0].locate(row)}. "
                 "Correct it, or remove that row."
             )
     rows = {name: np.flatnonzero(owners == code) for name, code in kept.items()}
