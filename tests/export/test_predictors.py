@@ -16,7 +16,6 @@ from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.views.windows import cut
 from tests.export.harness import (
     HOSTILE,
-    ORDERS,
     QUICK,
     Compiled,
     as_python,

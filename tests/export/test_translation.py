@@ -37,7 +37,7 @@ class Scaled(NamedTuple):
 @portable
 def widened(scaled: Scaled) -> Span:
     scaled.span.values[2] = scaled.gain / 4
-    return Span(scaled.span.long + 1, scaled.span.values[2:])
+    return Span(scaled.span.long + 1, scaled.span.values)
 
 
 @portable
@@ -66,7 +66,7 @@ def corners(a: int, b: int, x: float, y: float, out: Matrix) -> None:
             break
     out[1][1] = last + 1000 * stop
     span = widened(Scaled(Span(a, out[1]), b))
-    span.values[1] = span.long + len(span.values)
+    span.values[3] = span.long + len(span.values)
 
 
 @pytest.fixture(scope="module")
