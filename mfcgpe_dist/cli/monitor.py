@@ -7,6 +7,7 @@ from typing import Any
 from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.options import add_reading_options, positive_integer, read_options
 from mfcgpe_dist.cli.output import complain, note, print_json, print_table, progress
+from mfcgpe_dist.cli.verdicts import FAULT_STATUS, given_columns
 from mfcgpe_dist.files import PAGE, table_kind, write_atomically
 from mfcgpe_dist.monitoring.history import History, Result
 from mfcgpe_dist.recordings.sources import find_sources
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", type=Path, metavar="MODEL", help="names the faults that it was trained on")
     add("--out", type=Path, metavar="FILE.csv", help="also write a row for each recording")
     add("--report", type=Path, metavar="FILE.html", help="also write a page")
-    add("--fail-on-fault", action="store_true", help="exit with 3 if an alarm or a fault stands")
+    add("--fail-on-fault", action="store_true", help=f"exit with {FAULT_STATUS} if an alarm stands")
     cache = parser.add_mutually_exclusive_group().add_argument
     cache("--cache", type=Path, metavar="DIR", help="for measurements; default the user's cache")
     cache("--no-cache", action="store_true", help="read every file, and keep nothing")
@@ -84,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
     elif fleet.machines:
         print_fleet(fleet)
     if args.fail_on_fault and any(each.fault or each.baseline_fault for each in fleet.machines):
-        return 3
+        return FAULT_STATUS
     return 2 if fleet.failed else 0
 
 
@@ -163,9 +164,8 @@ def _history_csv(fleet: Fleet) -> bytes:
     for each in fleet.failed:
         own = {"path": str(each.source.path), "status": "failed", "events": each.reason}
         rows.append((each.source, {"machine": each.source.machine or ""} | own))
-    given = dict.fromkeys(name for source, _ in rows for name in source.columns)
-    kept = [name for name in given if name not in ("machine", "path", "time")]
+    kept = given_columns((source for source, _ in rows), _COLUMNS, ("machine", "path", "time"))
     return csv_bytes(
-        [*_COLUMNS, *(f"given_{name}" if name in _COLUMNS else name for name in kept)],
+        [*_COLUMNS, *kept.values()],
         ([*map(own.get, _COLUMNS), *map(source.columns.get, kept)] for source, own in rows),
     )

@@ -1,12 +1,13 @@
 """What `predict` and `diagnose` share: their outputs, and their exit status."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from mfcgpe_dist.cli.output import complain, note, percent, print_json, print_table
 from mfcgpe_dist.files import write_atomically
+from mfcgpe_dist.recordings.recording import Source
 from mfcgpe_dist.spreadsheet import csv_bytes
 from mfcgpe_dist.workflows.outcomes import Failure, Outcomes
 
@@ -50,6 +51,18 @@ def print_verdict_table(
     print_table(["recording", "verdict", "confidence", *columns], rows, right=(2,))
 
 
+def given_columns(
+    sources: Iterable[Source], taken: Sequence[str], repeated: Sequence[str]
+) -> dict[str, str]:
+    """A manifest's columns but the `repeated`, each with a header that is not `taken`."""
+    given = dict.fromkeys(name for source in sources for name in source.columns)
+    kept = {name: name for name in given if name not in repeated}
+    for name in kept:
+        while kept[name] in taken or kept[name] != name and kept[name] in given:
+            kept[name] = f"given_{kept[name]}"
+    return kept
+
+
 def verdicts_csv(found: Outcomes, columns: Columns) -> bytes:
     """In the input's order. A manifest's columns follow, renamed where the names are taken."""
     own: Columns = {
@@ -62,11 +75,7 @@ def verdicts_csv(found: Outcomes, columns: Columns) -> bytes:
     }
     place = ("start", "stop", "channel")
     headers = list(dict.fromkeys(["path", *list(own)[:4], *place, *own]))
-    given = dict.fromkeys(name for each in found.in_order for name in each.source.columns)
-    kept = {name: name for name in given if name not in ("path", *place)}
-    for name in kept:
-        while kept[name] in headers or kept[name] != name and kept[name] in given:
-            kept[name] = f"given_{kept[name]}"
+    kept = given_columns((each.source for each in found.in_order), headers, ("path", *place))
     rows = []
     for each in found.in_order:
         source = each.source
@@ -89,6 +98,8 @@ def deliver(
     is_fault: Callable[[Any], bool],
 ) -> int:
     """Print and write the verdicts, and return the exit status. A fault outranks a bad file."""
+    if args.out and found.recordings:
+        write_atomically(args.out, verdicts_csv(found, written))
     note(found.notes)
     if args.json:
         print_json(document(found))
@@ -96,8 +107,6 @@ def deliver(
         print_verdict_table(found.recordings, printed)
     for failure in found.failed:
         complain(failure.reason)
-    if args.out and found.recordings:
-        write_atomically(args.out, verdicts_csv(found, written))
     if args.fail_on_fault and any(is_fault(each.verdict.label) for each in found.recordings):
         return FAULT_STATUS
     return 2 if found.failed else 0

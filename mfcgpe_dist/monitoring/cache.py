@@ -34,10 +34,10 @@ def default_folder() -> Path:
 class MeasurementCache:
     """It can only save time: what is damaged is measured again, and a failure is a note."""
 
-    def __init__(self, folder: Path, model: Path | None) -> None:
+    def __init__(self, folder: Path, models: bytes) -> None:
         self.path = folder / FILE_NAME
         self.notes: list[str] = []
-        self._model = model and hashlib.blake2b(model.read_bytes()).digest()
+        self._models = hashlib.blake2b(models, digest_size=16).digest()
         self._today = int(time.time() // 86_400)
 
     def key(self, source: Source) -> Key | None:
@@ -52,7 +52,7 @@ class MeasurementCache:
         name = (os.path.abspath(source.path), source.options, source.start, source.stop)
         # The time of change, unlike that of modification, cannot be copied or set back.
         state = (file.st_size, file.st_mtime_ns, file.st_ctime_ns, source.time, _code())
-        return _digest((name, self._model)), _digest(state)
+        return _digest((name, self._models)), _digest(state)
 
     def load(self, keys: Sequence[Key | None]) -> dict[int, Measurement]:
         """The measurements that are known, by their keys' positions."""
@@ -116,10 +116,10 @@ class MeasurementCache:
 
 @cache
 def _code() -> bytes:
-    """Any change to the package, its general model included, may change a measurement."""
+    """Any change to the package may change a measurement."""
     digest = hashlib.blake2b(np.__version__.encode(), digest_size=16)
     package = Path(__file__).parents[1]
-    for path in sorted(path for kind in ("py", "json") for path in package.rglob(f"*.{kind}")):
+    for path in sorted(package.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.digest()
 

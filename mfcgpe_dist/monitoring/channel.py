@@ -15,7 +15,7 @@ FEWEST_RECORDINGS = 3
 NEAR_LIMIT = 0.7
 CLEAR = 0.5
 _CONFIRMING, _CLEARING = 3, 5  # recordings that are looked at, the present one included
-_LARGEST_GAIN_DROP_DB = 23.0  # a tenth of the sensitivity, and a little
+_LARGE_STEP_DB = 23.0  # a little over ten times
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Outcome:
     silent: str | None = None  # how far the level has fallen
     score: float | None = None
     change: str | None = None
+    in_lines: bool = False  # whether that is a rise of fault lines, which all channels share
     lines: str | None = None  # the fault whose lines are over their limit
     comparison: Comparison | None = None
     events: dict[str, str] = field(default_factory=dict)
@@ -72,7 +73,7 @@ class ChannelWatch:
         if now.is_silent:
             outcome.silent = f"the level is {-now.level:.0f} dB below the baseline's"
             return outcome
-        if not now.new_speed:
+        if not (self.learning or now.new_speed):
             self._rises += np.where(np.isnan(now.rises), 0.0, now.rises - self._rises) / 3
         if self.learning:
             return self._learn(features, conditions, suspect, outcome)
@@ -105,9 +106,10 @@ class ChannelWatch:
             return None
         if abs(self._gain + step) < abs(step) / 2:  # the first sensor is back
             return -self._gain
-        # A failing bearing can lift everything, and a stop lowers everything.
-        doubted = suspect if step > 0 else step < -_LARGEST_GAIN_DROP_DB
-        return None if doubted else step
+        # A stop lowers everything, and a start or a failing bearing can lift everything.
+        if abs(step) > _LARGE_STEP_DB and (step < 0 or self.learning):
+            return None
+        return None if step > 0 and suspect else step
 
     def _judge(self, now: Comparison, recording: Measurement, outcome: Outcome) -> None:
         excess, recent = now.excess, self._recent
@@ -122,6 +124,7 @@ class ChannelWatch:
             self.alarm = _stays_up(np.array(recent))
         if self.alarm or outcome.score >= NEAR_LIMIT:
             outcome.change = describe(worst, now.rises, recording.fs) if outcome.score else None
+            outcome.in_lines = bool(fault_of(worst))
             over = sorted(np.flatnonzero(excess >= 1).tolist(), key=lambda at: -excess[at])
             outcome.lines = next(filter(None, map(fault_of, over)), None)
         if now.new_speed:

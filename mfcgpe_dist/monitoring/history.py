@@ -8,12 +8,11 @@ from itertools import takewhile
 
 from mfcgpe_dist.monitoring.baseline import Comparison
 from mfcgpe_dist.monitoring.channel import FEWEST_RECORDINGS, ChannelWatch, Outcome
-from mfcgpe_dist.monitoring.measurement import Finding, Measurement
+from mfcgpe_dist.monitoring.measurement import UNPLACED, Finding, Measurement
 from mfcgpe_dist.recordings.recording import Source
 
 UNKNOWN = "unknown"  # something got worse, and no model can say what
 CONCERNS = ("alarm", "baseline", "rising", "stopped", "learning", "ok")  # most urgent first
-_UNPLACED = "bearing"
 _NAMING = 10  # recordings whose findings name a fault
 _SURE = 0.9
 
@@ -146,8 +145,11 @@ class _MachineWatch:
         alarm = any(watch.alarm for watch in watches)
         self._findings.append(finding)
         if alarm:
-            label = self.fault = self._name(worst.lines)
-        change = worst.change and _in_channel(worst.change, at, recording)
+            label = self.fault = self._name(
+                UNPLACED if worst.lines and recording.doubted else worst.lines
+            )
+        own = worst.change and not worst.in_lines
+        change = _in_channel(str(worst.change), at, recording) if own else worst.change
         result = Result(*known, "alarm" if alarm else "ok", label, worst.score, change, events)
         if alarm:
             self.alarm_since = self.alarm_since or result
@@ -182,9 +184,9 @@ class _MachineWatch:
         for finding in filter(None, self._findings):
             weights[finding.fault] = weights.get(finding.fault, 0.0) + finding.confidence
         agreed = [fault for fault, weight in weights.items() if weight > 1]
-        if placed := [fault for fault in agreed if fault != _UNPLACED]:
+        if placed := [fault for fault in agreed if fault != UNPLACED]:
             return max(placed, key=weights.__getitem__)
-        if self.fault not in (None, UNKNOWN, _UNPLACED):
+        if self.fault not in (None, UNKNOWN, UNPLACED):
             return self.fault
         return lines or next(iter(agreed), self.fault or UNKNOWN)
 

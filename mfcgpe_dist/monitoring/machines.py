@@ -4,13 +4,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import accumulate
 from pathlib import Path
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.monitoring.measurement import Measurement
 from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.recordings.recording import Source
+from mfcgpe_dist.recordings.times import time_in_name
 
 Measured = tuple[Source, Measurement]
 _NO = ("", "0", "0.0", "no", "n", "false", "-")
@@ -43,30 +43,30 @@ def restart_times(
     return times
 
 
-def in_time_order(recordings: Sequence[Measured]) -> list[Measured]:
-    """One that has no time stays behind the one that is listed before it."""
-    times = _times(recordings)
-    return [recordings[at] for at in sorted(range(len(recordings)), key=times.__getitem__)]
+def timeline(
+    machine: str, rows: Sequence[tuple[Source, Measurement | InputError]], restarts: list[datetime]
+) -> tuple[list[Measured], set[int]]:
+    """The measured recordings in time order, and the positions among them of the restarts.
 
-
-def restart_positions(
-    machine: str, recordings: Sequence[Measured], restarts: Sequence[datetime]
-) -> set[int]:
-    """Of recordings in time order. A restart after the last of them lies just past the end."""
-    if restarts and not any(measurement.time for _, measurement in recordings):
+    One that has no time stays behind the one listed before it. The row of a bad file still
+    restarts, and a restart after the last recording lies just past the end.
+    """
+    times, last = [], datetime.min
+    for source, outcome in rows:
+        read = outcome.time if isinstance(outcome, Measurement) else time_in_name(source.path)
+        times.append(last := source.time or read or last)
+    if restarts and last == datetime.min:
         raise InputError(
             f"The recordings of '{machine}' have no times, so it cannot be restarted at one. "
             "Put yes in a manifest's restart column instead."
         )
-    times = _times(recordings)
-    marked = {at for at, (source, _) in enumerate(recordings) if asks_restart(source)}
-    return (marked | {bisect_left(times, time) for time in restarts}) - {0}
-
-
-def asks_restart(source: Source) -> bool:
-    return source.columns.get("restart", "").lower() not in _NO
-
-
-def _times(recordings: Sequence[Measured]) -> list[datetime]:
-    own = (measurement.time for _, measurement in recordings)
-    return list(accumulate(own, lambda last, time: time or last, initial=datetime.min))[1:]  # type: ignore
+    recordings: list[Measured] = []
+    positions, kept_times = set(), []
+    for at in sorted(range(len(rows)), key=times.__getitem__):
+        source, outcome = rows[at]
+        if source.columns.get("restart", "").lower() not in _NO:
+            positions.add(len(recordings))
+        if isinstance(outcome, Measurement):
+            recordings.append((source, outcome))
+            kept_times.append(times[at])
+    return recordings, (positions | {bisect_left(kept_times, time) for time in restarts}) - {0}

@@ -7,6 +7,8 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Floats
 
+UNPLACED = "bearing"  # damaged, in a part that is not known
+
 
 class Channel(msgspec.Struct, frozen=True, array_like=True):
     name: str
@@ -35,3 +37,4 @@ class Measurement(msgspec.Struct, frozen=True, array_like=True):
     stopped: str | None = None  # why, where the recording alone shows it
     finding: Finding | None = None
     notes: list[str] = []
+    doubted: bool = False  # whether its fault lines may be taken for one another

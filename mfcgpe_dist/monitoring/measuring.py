@@ -11,6 +11,7 @@ from mfcgpe_dist.monitoring.measurement import Channel
 from mfcgpe_dist.recordings.recording import Recording
 from mfcgpe_dist.recordings.units import size_in
 from mfcgpe_dist.views import bands, harmonics
+from mfcgpe_dist.views.fault_lines import FAULTS
 from mfcgpe_dist.views.spectra import BANDS, SMALLEST_FFT
 from mfcgpe_dist.views.windows import Windows, cut, flat_rows
 
@@ -22,8 +23,8 @@ _FEWEST_LINES = 4  # in a half octave; fewer swing too much
 _STANDARD_UNITS = {"acceleration": "g", "velocity": "mm/s", "displacement": "µm", "voltage": "V"}
 
 
-def measure_channel(recording: Recording, name: str, line_heights: Floats) -> Channel:
-    """`line_heights` are the logs of each fault's, as the general model read them."""
+def measure_channel(recording: Recording, name: str, strengths: dict[str, float]) -> Channel:
+    """`strengths` are the log heights of each fault's lines, in whichever channel shows them."""
     signal, fs = recording.signals[name], recording.fs
     if len(signal) < SMALLEST_FFT:
         raise InputError(
@@ -37,7 +38,7 @@ def measure_channel(recording: Recording, name: str, line_heights: Floats) -> Ch
     squares = np.square(_centred(_windows(signal, _IMPACT_TURNS * turn)))
     kurtosis = np.sort(np.square(squares).mean(axis=1) / np.square(squares.mean(axis=1)))
     row[columns.KURTOSIS] = 10 * math.log10(kurtosis[(len(kurtosis) - 1) // 4])
-    row[columns.LINES] = _DB * line_heights
+    row[columns.LINES] = [_DB * strengths.get(fault, np.nan) for fault in FAULTS]
     unit, size = _standard(recording.units.get(name))
     row[columns.LEVELS] += 20 * math.log10(size)
     # A file's only signal is the same sensor, whatever each file calls it.

@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from mfcgpe_dist.distributed.context import RayContext, ray_context
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.monitoring.cache import MeasurementCache
-from mfcgpe_dist.monitoring.measurement import Finding, Measurement
+from mfcgpe_dist.monitoring.measurement import UNPLACED, Finding, Measurement
 from mfcgpe_dist.monitoring.measuring import measure_channel
 from mfcgpe_dist.recordings.each_file import Tick, each_file
 from mfcgpe_dist.recordings.problems import notes
@@ -18,9 +16,8 @@ from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import FlatSignalError, Recording, Source
 from mfcgpe_dist.recordings.times import time_in_name
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.views.fault_lines import FAULTS
-from mfcgpe_dist.views.fault_signs import fault_signs
-from mfcgpe_dist.views.kinematics import ORDERS
+from mfcgpe_dist.views.fault_signs import general_model
+from mfcgpe_dist.workflows.diagnose import DAMAGED, diagnose_recording, flat_finding
 from mfcgpe_dist.workflows.predict import Predictor
 
 _SAVED_TOGETHER = 500  # what an interrupted run loses at most
@@ -38,7 +35,8 @@ def measure_all(
 ) -> tuple[list[Outcome], int, list[str]]:
     """Each source's outcome, how many came from the cache, and notes on the cache."""
     predictor = _predictor(model_file) if model_file else None
-    cache = MeasurementCache(cache_folder, model_file) if cache_folder else None
+    models = general_model()[0].as_json() + (model_file.read_bytes() if model_file else b"")
+    cache = MeasurementCache(cache_folder, models) if cache_folder else None
     # Keys are taken before reading, so a file that changes meanwhile is read again next time.
     keys = [cache.key(source) if cache else None for source in sources]
     known: dict[int, Outcome] = dict(cache.load(keys)) if cache else {}
@@ -78,8 +76,8 @@ def _measured(
         try:
             return predictor.read(source) if predictor else read_recording(source)
         except FlatSignalError:
-            reason = "the signal is flat: the machine is off, or the sensor is dead"
-            return Measurement(source.time or time_in_name(source.path), stopped=reason)
+            time = source.time or time_in_name(source.path)
+            return Measurement(time, stopped=flat_finding().reason)
 
     if not context.demands_ray(execution):
         yield from each_file(lambda source: measure(read(source), predictor), sources, paths)
@@ -122,20 +120,19 @@ def _packs(items: Iterable[Recording | Outcome], samples: int) -> Iterator[list]
 def measure(recording: Recording | Measurement, predictor: Predictor | None = None) -> Measurement:
     if isinstance(recording, Measurement):
         return recording
-    if recording.rpm == 0:
-        return Measurement(recording.time, 0.0, stopped="the speed is 0")
-    orders = (getattr(recording.source.options, name) for name in ORDERS)
-    kinematics = np.array([[recording.rpm, *orders]], float)
-    signs = {
-        name: fault_signs(signal[None], recording.fs, kinematics)[0]
-        for name, signal in recording.signals.items()
-    }
-    channels = [measure_channel(recording, name, own[len(FAULTS) :]) for name, own in signs.items()]
-    chances = np.nan_to_num([own[: len(FAULTS)] for own in signs.values()]).max(axis=0)
-    finding = (
-        Finding(FAULTS[chances.argmax()], float(chances.max())) if chances.max() > 0.5 else None
-    )
-    remarks = notes(recording)
+    finding, strengths, doubted, remarks = None, {}, False, notes(recording)
+    try:
+        general = diagnose_recording(recording)
+    except InputError as error:
+        remarks += [f"fault lines cannot be read: {error}"] * (recording.rpm is not None)
+    else:
+        if general.label == "stopped":
+            return Measurement(recording.time, recording.rpm, stopped=general.reason)
+        strengths, doubted = general.strengths, general.unfamiliar
+        if general.label in DAMAGED:
+            finding = Finding(UNPLACED if doubted else general.label, general.confidence)
+            remarks += [f"the fault cannot be placed: {general.reason}"] * doubted
+    channels = [measure_channel(recording, name, strengths) for name in recording.signals]
     if predictor:
         try:
             finding = _finding_by(predictor, recording) or finding
@@ -144,7 +141,15 @@ def measure(recording: Recording | Measurement, predictor: Predictor | None = No
             remarks.append(f"the model cannot judge this recording, which {reason}")
     seconds, remarks = len(recording.signal) / recording.fs, list(map(_encodable, remarks))
     return Measurement(
-        recording.time, recording.rpm, recording.fs, seconds, channels, None, finding, remarks
+        recording.time,
+        recording.rpm,
+        recording.fs,
+        seconds,
+        channels,
+        None,
+        finding,
+        remarks,
+        doubted,
     )
 
 

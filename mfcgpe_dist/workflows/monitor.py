@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
@@ -12,21 +12,14 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.monitoring.cache import default_folder
 from mfcgpe_dist.monitoring.channel import FEWEST_RECORDINGS
 from mfcgpe_dist.monitoring.history import CONCERNS, History, follow
-from mfcgpe_dist.monitoring.machines import (
-    Measured,
-    asks_restart,
-    in_time_order,
-    machines_of,
-    restart_positions,
-    restart_times,
-)
+from mfcgpe_dist.monitoring.machines import Measured, machines_of, restart_times, timeline
 from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.recordings.times import TimeColumn
 from mfcgpe_dist.settings import Execution
 from mfcgpe_dist.workflows.measure import Outcome, measure_all
-from mfcgpe_dist.workflows.predict import Failure
+from mfcgpe_dist.workflows.outcomes import Failure
 
 DEFAULT_BASELINE = 20
 
@@ -99,35 +92,22 @@ def monitor_sources(
     times = restart_times(((name, _as_time(time)) for name, time in restarts), names)
     folder = default_folder() if cache is True else Path(cache) if cache else None
     outcomes, reused, notes = measure_all(sources, model, folder, execution or Execution(), tick)
-    machines, failed = _by_machine(names, sources, outcomes)
-    histories = []
-    for name, listed in machines.items():
-        recordings = in_time_order(listed)
-        positions = restart_positions(name, recordings, times.get(name, []))
-        histories.append(follow(name, recordings, baseline, positions))
+    rows: dict[str, list[tuple[Source, Outcome]]] = defaultdict(list)
+    for name, source, outcome in zip(names, sources, outcomes, strict=True):
+        rows[name].append((source, outcome))
+    histories, machines = [], {}
+    for name, listed in rows.items():
+        recordings, positions = timeline(name, listed, times.get(name, []))
+        if recordings:
+            machines[name] = recordings
+            histories.append(follow(name, recordings, baseline, positions))
+    pairs = zip(sources, outcomes, strict=True)
+    failed = [Failure(source, str(each)) for source, each in pairs if isinstance(each, InputError)]
     return Fleet(histories, baseline, failed, _advice(machines) + notes, reused)
 
 
 def _as_time(time: str | date) -> datetime:
     return TimeColumn([str(time)]).read(str(time).strip())
-
-
-def _by_machine(
-    names: list[str], sources: Sequence[Source], outcomes: list[Outcome]
-) -> tuple[dict[str, list[Measured]], list[Failure]]:
-    machines: dict[str, list[Measured]] = defaultdict(list)
-    failed, restarting = [], set()
-    for name, source, outcome in zip(names, sources, outcomes, strict=True):
-        if isinstance(outcome, InputError):
-            failed.append(Failure(source, str(outcome)))
-            if asks_restart(source):
-                restarting.add(name)
-            continue
-        if name in restarting:  # a bad file must not take its row's restart with it
-            restarting.remove(name)
-            source = replace(source, columns=source.columns | {"restart": "yes"})
-        machines[name].append((source, outcome))
-    return machines, failed
 
 
 def _advice(machines: dict[str, list[Measured]]) -> list[str]:

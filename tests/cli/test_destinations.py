@@ -14,6 +14,8 @@ OUTPUTS = {
     "model.json": ("fit", "{rig}", *QUICK, "--out"),
     "history.csv": ("fit", "{rig}", *QUICK, "--out", "other.json", "--history"),
     "verdicts.csv": ("predict", "{model}", "{rig}", "--out"),
+    "alarms.csv": ("monitor", "{rig}", "--out"),
+    "fleet.html": ("monitor", "{rig}", "--report"),
     "page.html": ("report", "{model}", "--out"),
     "predictor.py": ("export", "{model}", "--to", "python", "--out"),
     "predictor.c": ("export", "{model}", "--to", "c", "--out"),

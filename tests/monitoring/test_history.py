@@ -176,7 +176,7 @@ def test_each_channel_is_watched_and_a_dead_one_is_no_stop():
     results = follow("pump", [*first, loose, *faulty], 5, set()).recordings[5:]
     assert statuses(results) == "..a"
     assert results[0].events["sensor"].startswith("channel y")
-    assert results[2].change.startswith("channel y")
+    assert results[2].label == "outer"
 
 
 def test_a_tenth_of_a_second_without_a_speed_is_enough():
