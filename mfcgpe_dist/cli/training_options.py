@@ -80,9 +80,9 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     add("--time-limit", type=positive_number, metavar="SECONDS", help="for each search")
     add("--stall", type=int, metavar="N", help="stop after N generations without a gain")
     add("--max-evaluations", type=int, metavar="N", help="stop before N trees are exceeded")
-    add("--selection", metavar="NAME", help="tournament, lexicase or nsga2")
+    add("--selection", choices=["tournament", "lexicase", "nsga2"])
     add("--constants", type=float, nargs=2, metavar=("LOW", "HIGH"), help="evolve constants too")
-    add("--voters", metavar="NAME", help="trees, plain or both")
+    add("--voters", choices=["trees", "plain", "both"], help="which features vote")
     add("--trees-per-view", type=int, metavar="N", help="how many of a view's best trees vote")
     add("--config", type=Path, metavar="FILE.toml", help="any search setting; options override it")
 
