@@ -9,11 +9,11 @@ import io
 import os
 import pickle
 import secrets
-import time
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -88,32 +88,33 @@ class Dashboard:
         return f"gcs://{name}"
 
     def _follow(self, job: str, mark: str, show: Callable[[str], None]) -> Any:
-        shown, last_answer = 0, time.monotonic()
+        shown, last_answer = 0, monotonic()
         while True:
             try:
                 info = self._ask("GET", f"jobs/{job}")
                 started = info["status"] != "PENDING" and info.get("driver_agent_http_address")
                 log = self._ask("GET", f"jobs/{job}/logs")["logs"] if started else ""
             except _NoAnswer as error:
-                if time.monotonic() - last_answer > 2 * self._wait:
+                if monotonic() - last_answer > 2 * self._wait:
                     raise ClusterError(
                         f"Lost touch with the job {job}, which may still be running. {error}"
                     ) from error
             else:
-                lines, last_answer = log.split("\n")[:-1], time.monotonic()
+                lines, last_answer = log.split("\n")[:-1], monotonic()
                 for line in lines[shown:]:
                     if line and mark not in line:
                         show(line)
                 shown = max(shown, len(lines))
                 if info["status"] not in ("PENDING", "RUNNING"):
                     return _outcome(job, info, lines, mark)
-            time.sleep(_POLL_SECONDS)
+            sleep(_POLL_SECONDS)
 
-    def _ask(self, method: str, path: str, **content: Any) -> Any:
+    def _ask(self, method: str, path: str, **content: Any) -> dict[str, Any]:
         response = self._request(method, path, **content)
         with suppress(ValueError):
-            if response.ok:
-                return response.json() if response.content else None
+            answer = response.json() if response.content else {}
+            if response.ok and isinstance(answer, dict):
+                return answer
         words = response.text.strip().rpartition("\n")[2][:200]
         raise _NoAnswer(
             f"{self._address} does not answer as a working Ray dashboard does "

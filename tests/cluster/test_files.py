@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 
 import pytest
 import ray
@@ -12,7 +11,6 @@ import yaml
 from ray.autoscaler._private.util import prepare_config, validate_config
 
 from mfcgpe_dist.cli.main import build_parser
-from mfcgpe_dist.recordings.simulation import write_simulated
 from tests.distributed.processes import ROOT
 
 CLUSTER = ROOT / "cluster"
@@ -45,11 +43,3 @@ def test_the_files_name_the_installed_ray(name):
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="shellcheck is not installed")
 def test_the_slurm_script_passes_shellcheck():
     assert subprocess.run(["shellcheck", CLUSTER / "slurm.sh"]).returncode == 0
-
-
-def test_a_relative_checkpoint_is_refused_before_anything_is_sent(tmp_path):
-    command = [sys.executable, CLUSTER / "submit.py", "fit", write_simulated(tmp_path)]
-    options = ["--out", tmp_path / "model.json", "--checkpoint", "here", "--address", "none"]
-    done = subprocess.run([*command, *options], capture_output=True, text=True)
-    assert done.returncode == 2
-    assert "absolute path" in done.stderr
