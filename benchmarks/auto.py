@@ -21,6 +21,7 @@ def compare(folder: Path, rows: int, rounds: int) -> tuple[object, ...]:
     data = write_simulated(folder / str(rows), seconds=max(1, (shots + 1) * WINDOW / FS))
     generations = 50 if rows <= 2000 else 5
     command = ["fit", data, "--window", WINDOW, "--shots", shots, "--generations", generations]
+    command += ["--preset", "paper"]  # whose cost grows with the rows
     chosen = []
 
     def fit_on(backend: str) -> int:

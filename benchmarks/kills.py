@@ -23,7 +23,7 @@ from workers import mfcgpe
 
 from mfcgpe_dist.recordings.simulation import write_simulated
 
-SEARCH = ["--islands", "3", "--window", "256", "--shots", "75", "--generations", "40"]
+SEARCH = ["--generations", "1500"]
 SIGNALS = [signal.SIGKILL, signal.SIGTERM, signal.SIGINT]
 
 
@@ -40,7 +40,7 @@ def actors(driver: psutil.Popen, doing: str = "") -> list[psutil.Process]:
 
 def start(command: list[object]) -> psutil.Popen:
     return psutil.Popen(
-        [sys.executable, "-m", "mfcgpe_dist", *map(str, command), "--preset", "paper", "--json"],
+        [sys.executable, "-m", "mfcgpe_dist", *map(str, command), "--json"],
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
@@ -74,7 +74,13 @@ def main() -> int:
     runs, same = parser.parse_args().runs, []
     with TemporaryDirectory() as name:
         folder = Path(name)
-        command = ["fit", write_simulated(folder), *SEARCH, "--out", folder / "model.json"]
+        command = [
+            "fit",
+            write_simulated(folder, seconds=6.0),
+            *SEARCH,
+            "--out",
+            folder / "model.json",
+        ]
         calm = mfcgpe(*command, "--backend", "local")
 
         def run(number: int) -> tuple[object, ...]:

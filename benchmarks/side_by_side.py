@@ -15,6 +15,8 @@ sys.path.insert(1, str(Path(__file__).parents[1]))  # for the oracles in tests/
 
 FS = 12_000
 KINEMATICS = {"rpm": 1800, "bpfi": 5.415, "bpfo": 3.585, "bsf": 2.357}
+STATES = [("normal", 1.0)]
+STATES += [(fault, size) for fault in ("inner", "outer", "ball") for size in (0.4, 0.7, 1.2)]
 
 
 def seconds_each(*rivals: Callable[[], float], rounds: int) -> list[float]:
@@ -40,15 +42,13 @@ def python(*arguments: object) -> Callable[[], int]:
 
 def ten_classes(per_class: int, window: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Simulated windows: a healthy bearing, and three faults of three sizes."""
-    states = [("normal", 1.0)]
-    states += [(fault, size) for fault in ("inner", "outer", "ball") for size in (0.4, 0.7, 1.2)]
     seconds = (per_class * window + 1) / FS
     signals = [
         simulate(fault, seconds=seconds, severity=size, seed=10 * seed + number)
-        for number, (fault, size) in enumerate(states)
+        for number, (fault, size) in enumerate(STATES)
     ]
     windows = np.vstack([s[: per_class * window].reshape(per_class, window) for s in signals])
-    return windows, np.repeat(np.arange(len(states)), per_class)
+    return windows, np.repeat(np.arange(len(STATES)), per_class)
 
 
 def duration(seconds: float) -> str:

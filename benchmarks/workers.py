@@ -1,7 +1,8 @@
 """Two Ray workers beside the in-process run, and our start-up beside a bare Ray's.
 
-    python benchmarks/workers.py [MANIFEST] [--repeats 3] [--small]
+    python benchmarks/workers.py [MANIFEST] [--repeats 3] [--seconds 60] [--small]
 
+The default preset's search is given the generations that make it last `--seconds` in process.
 A manifest of ten classes, with 200 short windows each, replaces the simulated rig.
 """
 
@@ -10,13 +11,15 @@ import json
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from side_by_side import FS, duration, print_markdown
+import numpy as np
+from side_by_side import FS, KINEMATICS, STATES, duration, print_markdown
 
-from mfcgpe_dist.recordings.simulation import FAULTS, write_simulated
+from mfcgpe_dist.recordings.simulation import simulate
 
 BARE_RAY = """
 import sys, time
@@ -43,7 +46,44 @@ def output(*arguments: object, **environment: str) -> str:
 
 
 def mfcgpe(*arguments: object) -> dict:
-    return json.loads(output("-m", "mfcgpe_dist", *arguments, "--preset", "paper", "--json"))
+    return json.loads(output("-m", "mfcgpe_dist", *arguments, "--json"))
+
+
+def write_rig(folder: Path) -> Path:
+    """Ten classes, each at five speeds."""
+    orders = [KINEMATICS[name] for name in ("bpfi", "bpfo", "bsf")]
+    rows = ["path,label,fs,rpm,bpfi,bpfo,bsf"]
+    for seed, ((fault, size), rpm) in enumerate(product(STATES, (1400, 1600, 1800, 2050, 2300))):
+        np.save(
+            folder / f"{seed}.npy", simulate(fault, seconds=6, rpm=rpm, severity=size, seed=seed)
+        )
+        rows.append(",".join(map(str, [f"{seed}.npy", f"{fault}-{size}", FS, rpm, *orders])))
+    (folder / "manifest.csv").write_text("\n".join(rows))
+    return folder / "manifest.csv"
+
+
+def generations_for(seconds: float, fit: list[object]) -> int:
+    """Trees grow and the cache fills, so only a whole run tells."""
+    return mfcgpe(*fit, "--generations", 10**6, "--time-limit", seconds)["generations"]
+
+
+def searches(what: str, scoring: str, *options: object) -> tuple[tuple[str, ...], float]:
+    """A row of the table, and the start-up's seconds."""
+    scaling = mfcgpe("scale", *options, "--workers", 2, "--scoring", scoring)
+    alone, [shared] = scaling["baseline"], scaling["points"]
+    assert alone["fingerprint"] == shared["fingerprint"]
+    what += f", `--scoring {scoring}`"
+    return row(what, "in process", alone["seconds"], shared["seconds"]), shared["startup_seconds"]
+
+
+def evaluations(what: str, repeats: int, *options: object) -> tuple[str, ...]:
+    pairs = [
+        [mfcgpe("evaluate", *options, "--workers", 2, "--backend", on) for on in ("local", "ray")]
+        for _ in range(repeats)
+    ]
+    assert all(local["fingerprints"] == ray["fingerprints"] for local, ray in pairs)
+    sides = [median(each["seconds"] for each in side) for side in zip(*pairs, strict=True)]
+    return row(what, "in process", *sides)
 
 
 def bare_ray_seconds() -> float:
@@ -67,37 +107,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest", nargs="?", type=Path)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--small", action="store_true", help="only check that it runs")
     args = parser.parse_args()
-    rows, runs = (200, 8) if args.small else (2000, 200)
-    classes, repeats = 10 if args.manifest else len(FAULTS), range(args.repeats)
-    with TemporaryDirectory() as folder:
-        data = [args.manifest or write_simulated(Path(folder), seconds=12.0), "--resample", FS]
-        size = ["--window", 256, "--shots", rows // classes, "--repeats", args.repeats]
-        scaling = mfcgpe("scale", *data, *size, "--workers", 2, "--scoring", "pool")
-        protocol = ["--window", 2048, "--shots", 50 // classes, "--runs", runs, "--workers", 2]
-        pairs = [
-            [mfcgpe("evaluate", *data, *protocol, "--backend", name) for name in ("local", "ray")]
-            for _ in repeats
-        ]
-    alone, [pooled] = scaling["baseline"], scaling["points"]
-    assert alone["fingerprint"] == pooled["fingerprint"]
-    assert all(local["fingerprints"] == ray["fingerprints"] for local, ray in pairs)
-    evaluations = [median(each["seconds"] for each in side) for side in zip(*pairs, strict=True)]
-    bare = median(bare_ray_seconds() for _ in repeats)
-    print_markdown(
-        ["on two workers", "time", "beside", "time", "times as fast"],
-        [
-            row(
-                f"a search of {rows:,} rows, pooled",
-                "in process",
-                alone["seconds"],
-                pooled["seconds"],
-            ),
-            row(f"{runs} runs of `evaluate`", "in process", *evaluations),
-            row("start-up", "bare Ray, two numba actors", bare, pooled["startup_seconds"]),
-        ],
-    )
+    shots, runs, seconds = (20, 8, 1.0) if args.small else (200, 200, args.seconds)
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        data = [args.manifest or write_rig(folder), "--resample", FS]
+        fit = ["fit", *data, "--backend", "local", "--out", folder / "model.json"]
+        generations = generations_for(seconds, fit)
+        long = [*data, "--repeats", args.repeats, "--generations", generations]
+        what = f"the default preset for {generations:,} generations"
+        table = [searches(what, scoring, *long)[0] for scoring in ("pool", "island")]
+        paper = [*data, "--preset", "paper"]
+        wide = [*paper, "--repeats", args.repeats, "--window", 256, "--shots", shots]
+        pooled, startup = searches(f"`paper` on {10 * shots:,} rows", "pool", *wide)
+        protocol = [*paper, "--window", 2048, "--shots", 5, "--runs", runs]
+        table += [pooled, evaluations(f"{runs} runs of `evaluate`", args.repeats, *protocol)]
+    bare = median(bare_ray_seconds() for _ in range(args.repeats))
+    table.append(row("start-up", "bare Ray, two numba actors", bare, startup))
+    print_markdown(["on two workers", "time", "beside", "time", "times as fast"], table)
 
 
 if __name__ == "__main__":

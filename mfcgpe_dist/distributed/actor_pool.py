@@ -21,7 +21,7 @@ Actor = Any
 _POLL_SECONDS = 0.1
 _STRAGGLER_SECONDS = 5.0
 _WARNING_SECONDS = 10.0
-_PING_SECONDS = 10.0
+_PING_SECONDS = 20.0
 _RECOUNT_SECONDS = 1.0
 
 _log = logging.getLogger(__name__)
@@ -93,11 +93,11 @@ class ActorPool:
         self._discard(actor)
 
     def replace_dead(self) -> None:
-        if not self.ready:
-            return
-        self.health.check()
         pings = {actor.ping.remote(): actor for actor in self.ready}
-        answered, _ = ray.wait(list(pings), num_returns=len(pings), timeout=_PING_SECONDS)
+        answered: list[ray.ObjectRef] = []
+        deadline = monotonic() + _PING_SECONDS
+        while len(answered) < len(pings) and monotonic() < deadline:
+            answered = self.health.wait(pings, len(pings))
         for ping in answered:
             with suppress(WorkerLost):
                 fetch(ping)

@@ -67,7 +67,7 @@ class Dispatcher:
         if not waiting or (more_coming and sum(map(self._unsent, waiting)) < FULL_CALL_SECONDS):
             return []
         # The islands that are furthest behind go first, so that all end the epoch together.
-        waiting.sort(key=lambda batch: (batch.later, self._unsent(batch)), reverse=True)
+        waiting.sort(key=self._urgency, reverse=True)
         at_hand = sum(batch.size * self._tree_seconds[batch.view] for batch in self._open)
         ahead = sum(self._unsent(batch, batch.later) for batch in self._open)
         share = max(min(at_hand, ahead) / self._scorers, shortest_call(at_hand))
@@ -90,6 +90,9 @@ class Dispatcher:
         if batch.scored == batch.size:
             self._open.remove(batch)
         return batch.scored == batch.size
+
+    def _urgency(self, batch: Batch) -> tuple[int, float]:
+        return batch.later, self._tree_seconds[batch.view]  # which keeps a view's islands together
 
     def _unsent(self, batch: Batch, later: int = 0) -> float:
         """The seconds of what is unsent of this batch, and of so many like it."""
