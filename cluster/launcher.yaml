@@ -1,8 +1,9 @@
 # An autoscaling cluster on AWS. From the repository's root, with boto3 and AWS credentials:
 #   ray up cluster/launcher.yaml
 #   ray dashboard cluster/launcher.yaml    # forwards the Jobs API to 127.0.0.1:8265
-#   python cluster/submit.py fit DATA --out model.json
+#   mfcgpe submit evaluate DATA --shots 5 --runs 2000 --workers 128
 #   ray down cluster/launcher.yaml
+# --workers is what makes it grow, here to 8 nodes of 16 CPUs. Without it a job takes the free CPUs.
 cluster_name: mfcgpe
 auth_mode: token
 max_workers: 8

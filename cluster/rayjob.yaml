@@ -7,12 +7,13 @@ metadata:
   name: mfcgpe-fit
 spec:
   entrypoint: >-
-    mfcgpe fit /data/recordings --out /data/model.json --islands 32
-    --backend ray --checkpoint /data/checkpoint
+    mfcgpe fit /data/recordings --out /data/model.json --islands 32 --generations 2000
+    --backend ray --workers 128 --checkpoint /data/checkpoint
   backoffLimit: 2  # if the head is lost, a new cluster resumes from the checkpoint
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: 2.61.0
+    enableInTreeAutoscaling: true  # the waiting --workers make it add pods, up to 16 of 8 CPUs
     authOptions:
       mode: token
     headGroupSpec:
@@ -38,7 +39,7 @@ spec:
                 claimName: mfcgpe-data
     workerGroupSpecs:
       - groupName: workers
-        replicas: 4
+        replicas: 1
         minReplicas: 1
         maxReplicas: 16
         rayStartParams: {}

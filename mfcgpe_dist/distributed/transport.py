@@ -15,8 +15,6 @@ import ray
 
 from mfcgpe_dist.distributed.faults import WorkerLost, fetch
 
-_CHECK_SECONDS = 1.0
-
 
 class Endpoint(NamedTuple):
     node: str
@@ -79,11 +77,7 @@ class SocketTransport(ExitStack):
             self._fail(scorer)
 
     def receive(self) -> tuple[int, bytes]:
-        while not self._ready:
-            self._ready = wait(self._connections, _CHECK_SECONDS)
-            # A dead scorer's socket stays open if a fork of it lives on.
-            for call in [] if self._ready else ray.wait(self._calls, timeout=0)[0]:
-                self._fail(self._calls.index(call))
+        self._ready = self._ready or wait(self._connections)
         scorer = self._connections.index(self._ready.pop())
         return scorer, _read(self._connections[scorer]) or self._fail(scorer)
 
