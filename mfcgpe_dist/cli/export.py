@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.output import print_json, say
+from mfcgpe_dist.data.windowing import WindowSettings
 from mfcgpe_dist.export.exporting import FORMATS, export_model
 from mfcgpe_dist.files import EXPORTS, write_atomically
 from mfcgpe_dist.model.file import read_model
@@ -42,11 +43,19 @@ def run(args: argparse.Namespace) -> int:
                 "fs": frame and frame.fs,
                 "window": frame and frame.window,
                 "unit": frame and frame.unit,
+                "channels": frame and frame.channels,
             }
         )
         return 0
     say(f"Wrote {args.out} ({len(content):,} bytes). {_NEXT_STEPS[args.to]}")
     if frame and args.to != "latex":
-        unit = frame.unit or "the unit of the training recordings"
-        say(f"It takes windows of {frame.window:,} samples at {frame.fs:g} Hz, in {unit}.")
+        say(f"It takes windows of {frame.window:,} samples at {frame.fs:g} Hz, {_units(frame)}.")
     return 0
+
+
+def _units(frame: WindowSettings) -> str:
+    usual = "the unit of the training recordings"
+    if len(frame.channels) == 1:
+        return f"in {frame.unit or usual}"
+    channels = (f"{name} (in {unit or usual})" for name, unit in frame.channels.items())
+    return f"of these channels in this order: {', '.join(channels)}"

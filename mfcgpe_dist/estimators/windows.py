@@ -192,6 +192,7 @@ class MFCGPEClassifier(EvolvedClassifier):
             bearings, bearing_of = np.unique(
                 np.nan_to_num(known[:, :3] * [0, 1, 1]), axis=0, return_inverse=True
             )
+            bearings[bearings == 0] = np.nan
             machine = np.array(list(map(machine_by_orders, bearings)))[bearing_of]
         if np.shape(machine) not in ((), (len(table),)):
             raise InputError(f"machine must be one name, or one for each of {len(table)} windows.")

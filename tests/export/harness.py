@@ -18,6 +18,7 @@ STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 SANITIZED = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 ORDERS = {"bpfi": Rig.bpfi, "bpfo": Rig.bpfo, "bsf": Rig.bsf, "ftf": Rig.ftf}
 QUICK = {"population_size": 20, "generations": 3, "backend": "local"}
+NOT_FINITE, FLAT, BAD_SPEED = 1, 2, 3
 HOSTILE = [
     'a"b\'c """ \\',
     "*/ #error /* ??/ %s %n py_abs(1) \\",
@@ -30,8 +31,10 @@ def simulated(window, count, seed=0, **conditions):
     """`count` windows of each fault, and the fault's number."""
     seconds = (count * window + 1) / 12_000
     signals = [simulate(fault, seconds=seconds, seed=seed, **conditions) for fault in FAULTS]
-    windows = np.concatenate([signal[: count * window].reshape(count, -1) for signal in signals])
-    return windows, np.repeat(range(len(FAULTS)), count)
+    cuts = [
+        signal[: count * window].reshape(count, window, *signal.shape[1:]) for signal in signals
+    ]
+    return np.concatenate(cuts).swapaxes(1, -1), np.repeat(range(len(FAULTS)), count)
 
 
 def fitted(preset, window, labels=HOSTILE, **settings):
@@ -83,14 +86,18 @@ class Compiled:
         )
 
 
-def assert_same_features(estimator, python, compiled, windows, rpm):
+def predictors(estimator, folder):
+    return estimator, as_python(estimator.model_, folder), Compiled(estimator.model_, folder)
+
+
+def assert_same_features(estimator, python, compiled, windows, rpm, **orders):
     """Of the views that vote: the exports need not compute the others."""
     read = sorted({column for view in estimator.model_.views for column in view.columns})
-    table = estimator._table(windows, rpm=rpm)[0][:, read]
-    kinematics = python._kinematics(len(windows), rpm, {})
+    table = estimator._table(windows, rpm=rpm, **orders)[0][:, read]
+    kinematics = python._kinematics(len(windows), rpm, orders)
     in_python = python._feature_table(python._as_input(windows), kinematics)
     np.testing.assert_array_equal(in_python[:, read], table)
-    in_c = compiled(windows, rpm).features
+    in_c = compiled(windows, rpm, **orders).features
     np.testing.assert_allclose(in_c[:, read], table, rtol=1e-8, atol=1e-10)
 
 

@@ -7,13 +7,15 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from mfcgpe_dist import MultiViewGPClassifier
+from mfcgpe_dist import MFCGPEClassifier, MultiViewGPClassifier
 from mfcgpe_dist.export.exporting import export_model
 from mfcgpe_dist.export.latex_file import latex_formula
 from mfcgpe_dist.gp.primitives import ADD, DIV, FIRST_INPUT, LOG, MIN, MUL, SQRT, SUB
 from mfcgpe_dist.gp.trees import Node, formula
-from tests.export.harness import HOSTILE, QUICK, fitted
+from mfcgpe_dist.recordings.simulation import AXES, Rig
+from tests.export.harness import HOSTILE, ORDERS, QUICK, fitted, simulated
 
 A, B, C = (Node(FIRST_INPUT + at) for at in range(3))
 TREES = st.recursive(
@@ -47,9 +49,15 @@ def test_protected_functions_show_their_absolute_values():
     assert text == r"\min(\ln\lverta\rvert,\lvertb\rvert^{1/2})"
 
 
-@pytest.fixture(scope="module", params=["paper", "robust", "table"])
+@pytest.fixture(scope="module", params=["paper", "robust", "channels", "table"])
 def model(request):
     operators = ["sqrt", "log", "abs", "min", "max"]
+    if request.param == "channels":
+        windows, faults = simulated(512, 6, rig=Rig(axes=AXES))
+        estimator = MFCGPEClassifier(12_000, **ORDERS, **QUICK)
+        model = estimator.fit(windows, np.array(HOSTILE)[faults], rpm=1800).model_
+        channels = dict(zip(HOSTILE[1:], ("m/s²", None, HOSTILE[3]), strict=True))
+        return replace(model, frame=replace(model.frame, channels=channels))
     if request.param != "table":
         return fitted(request.param, 512, extra_operators=operators).model_
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(24, 4)), columns=HOSTILE)
@@ -61,7 +69,13 @@ def test_every_formula_is_there_and_every_symbol_is_explained(model):
     formulas, glossary = export_model(model, "latex").split("Glossary")
     assert "Division is protected" in formulas
     assert formulas.count(r"\formula{f_") == sum(map(len, model.formulas().values()))
-    symbol = r"\b[A-Zx]_\{\d+\}"
+    others = [
+        len(model.formulas_of(view, rank))
+        for view in model.views
+        for rank in range(1, len(view.trees))
+    ]
+    assert formulas.count(r"\formula{f^") == sum(others)
+    symbol = r"\b[A-Zx]_\{[\d,]+\}"
     assert set(re.findall(symbol, formulas)) == set(re.findall(symbol, glossary)) != set()
 
 

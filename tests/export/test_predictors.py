@@ -9,13 +9,17 @@ import pytest
 
 from mfcgpe_dist import MFCGPEClassifier, MultiViewGPClassifier, load_model
 from mfcgpe_dist.cli.main import main
+from mfcgpe_dist.export.exporting import export_model
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import ReadOptions
 from mfcgpe_dist.recordings.simulation import Rig
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.views.windows import cut
 from tests.export.harness import (
+    BAD_SPEED,
+    FLAT,
     HOSTILE,
+    NOT_FINITE,
     QUICK,
     Compiled,
     as_python,
@@ -23,12 +27,13 @@ from tests.export.harness import (
     assert_same_verdicts,
     fitted,
     gcc,
+    predictors,
     simulated,
 )
+from tests.model.test_released import RELEASED
 
 PRESETS = ["paper", "robust"]
 WINDOW = 2048
-NOT_FINITE, FLAT, BAD_SPEED = 1, 2, 3
 
 
 @pytest.fixture(scope="module", params=PRESETS)
@@ -55,11 +60,12 @@ def test_verdicts_match_with_hostile_labels_at_many_speeds_and_on_another_rig(ex
 def test_speed_is_optional_and_orders_can_be_replaced(exported):
     orders = {"bpfi": 7.1, "bpfo": 4.9, "bsf": 3.1, "ftf": 0.41}
     windows, _ = simulated(WINDOW, 2, seed=2, rig=Rig(**orders))
-    calls = [{}, {"rpm": 1800}, {"rpm": 1800, **orders}]
+    calls = [{"rpm": np.nan}, {"rpm": 1800}, {"rpm": 1800, **orders}, {"rpm": 1800, "bpfi": 7.1}]
     for kinematics in calls:
         assert_same_verdicts(*exported.all, windows, **kinematics)
     outcomes = {exported.python.predict_proba(windows, **each).tobytes() for each in calls}
-    assert len(outcomes) == (1 if exported.all[0].preset == "paper" else 3)
+    assert len(outcomes) == (1 if exported.all[0].preset == "paper" else 4)
+    assert exported.python.predict_proba(windows).tobytes() in outcomes
 
 
 def test_extreme_signals_and_speeds_are_judged_alike(exported):
@@ -136,10 +142,9 @@ def test_optimised_c_takes_floats_and_has_no_heap_or_variables(exported, tmp_pat
 )
 def test_any_window_length_gives_the_same_features(preset, window, tmp_path):
     estimator = fitted(preset, window, labels=[3, -1, 10, 7])
-    python, compiled = as_python(estimator.model_, tmp_path), Compiled(estimator.model_, tmp_path)
-    windows, _ = simulated(window, 2, seed=5)
-    assert_same_verdicts(estimator, python, compiled, windows, rpm=1750)
-    assert_same_features(estimator, python, compiled, windows, 1750)
+    exported, (windows, _) = predictors(estimator, tmp_path), simulated(window, 2, seed=5)
+    assert_same_verdicts(*exported, windows, rpm=1750)
+    assert_same_features(*exported, windows, 1750)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -165,6 +170,21 @@ def test_a_model_fitted_without_a_speed_exports(tmp_path):
     estimator = MFCGPEClassifier(12_000, preset="robust", **QUICK).fit(windows, faults)
     python, compiled = as_python(estimator.model_, tmp_path), Compiled(estimator.model_, tmp_path)
     assert_same_verdicts(estimator, python, compiled, simulated(512, 2, seed=1)[0], rpm=1800)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_model_of_format_1_exports(preset, tmp_path):
+    exported = predictors(load_model(RELEASED / f"v1-{preset}.json"), tmp_path)
+    windows = np.load(RELEASED / "windows.npy").astype(float)
+    labels, _ = assert_same_verdicts(*exported, windows, rpm=1800)
+    assert len(set(labels)) > 1
+
+
+def test_the_papers_workspace_is_little_more_than_a_window(tmp_path):
+    (tmp_path / "model.c").write_text(export_model(fitted("paper", WINDOW).model_, "c"))
+    check = f"typedef char fits[sizeof(mfcgpe_workspace) < {8.5 * WINDOW:.0f} ? 1 : -1];"
+    (tmp_path / "a.c").write_text(f'#define MFCGPE_HEADER_ONLY\n#include "model.c"\n{check}\n')
+    gcc("-fsyntax-only", tmp_path / "a.c")
 
 
 @pytest.mark.parametrize("preset", PRESETS)
