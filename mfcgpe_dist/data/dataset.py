@@ -18,11 +18,13 @@ from mfcgpe_dist.data.windowing import (
     flat_note,
     kinematics_of,
     layout_of,
+    with_checked_speed,
 )
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.each_file import Tick, all_files
 from mfcgpe_dist.recordings.recording import Recording, Source
 from mfcgpe_dist.settings import SearchSettings
+from mfcgpe_dist.views.speed_check import impossible_orders
 from mfcgpe_dist.views.table import Layout
 from mfcgpe_dist.views.view import View
 
@@ -82,9 +84,13 @@ def load_dataset(scans: list[Scan], loading: Loading, tick: Tick | None = None) 
         seconds[scan.label] += scan.seconds  # type: ignore[assignment]
 
     def load(scan: Scan) -> tuple[Examples, Ints, list[str]]:
-        recording = scan.read()
+        recording, check = with_checked_speed(scan.read(), loading.frame, loading.layout)
+        if check and (impossible := impossible_orders(kinematics_of(recording, loading.frame)[0])):
+            raise InputError(f"{scan.source.path}: {impossible}")
         cut = loading.cut(recording)
         rows, notes = _rows_to_keep(recording, cut, loading)
+        if check and check.doubt and loading.training:
+            notes.append(f"{scan.source.path}: {check.doubt}")
         if loading.per_class:
             share = math.ceil(loading.per_class * scan.seconds / seconds[scan.label])
             rows = rows[thinned_rows(np.zeros(len(rows)), share)]

@@ -7,6 +7,8 @@ import numpy as np
 from mfcgpe_dist.compiled import Floats, Ints
 from mfcgpe_dist.data.examples import Examples, thinned_rows
 
+WITHIN_A_MACHINE = ("bearing", "speed", "recording")
+STRONGEST_FIRST = ("group", "machine", *WITHIN_A_MACHINE)
 _SAME_SPEED = 0.1  # in the logarithm: a change of load moves the speed by less
 _WINDOWS_A_CELL = 8  # of one class in one fold; more of them are much alike, and cost their square
 _MOST_ROWS = 2_000
@@ -50,14 +52,20 @@ def speed_groups(log_speeds: Floats) -> Ints:
     return np.where(np.isnan(log_speeds), -1, np.searchsorted(starts, log_speeds, "right") - 1)
 
 
-def grouped_folds(examples: Examples, classes: Ints, wanted: int, seed: int) -> Folds:
-    """By the strongest kind of group of which most classes have several.
+def grouped_folds(
+    examples: Examples,
+    classes: Ints,
+    wanted: int,
+    seed: int,
+    kinds: tuple[str, ...] = STRONGEST_FIRST,
+) -> Folds:
+    """By the first of the `kinds` of group of which most classes have several.
 
     A class with only one such group is spread over the folds, with another alteration in each.
     """
     folds = stratified_folds(classes, wanted, seed)
     kind, count, grouped = "", 0, np.zeros(classes.max() + 1, bool)
-    for name, groups in _candidates(examples):
+    for name, groups in _candidates(examples, kinds):
         pairs = np.unique(np.column_stack([classes, groups % wanted]), axis=0)
         several = np.bincount(pairs[:, 0]) > 1
         if 2 * several.sum() > len(several):
@@ -74,11 +82,10 @@ def grouped_folds(examples: Examples, classes: Ints, wanted: int, seed: int) -> 
     return Folds(rows, altered[rows], folds[rows], kind, count, grouped if kind else None)
 
 
-def _candidates(examples: Examples) -> list[tuple[str, Ints]]:
-    """Strongest first. Groups are numbered as they first appear, so a class's fall in turn."""
+def _candidates(examples: Examples, kinds: tuple[str, ...]) -> list[tuple[str, Ints]]:
+    """Groups are numbered as they first appear, so a class's fall in turn."""
     found = {"speed": speed_groups(examples.log_speeds)}
     for kind, names in examples.groups.items():
         _, firsts, inverse = np.unique(names, return_index=True, return_inverse=True)
         found[kind] = firsts.argsort().argsort()[inverse]
-    strongest_first = ("group", "machine", "bearing", "speed", "recording")
-    return [(kind, found[kind]) for kind in strongest_first if kind in found]
+    return [(kind, found[kind]) for kind in kinds if kind in found]

@@ -13,10 +13,12 @@ from mfcgpe_dist.data.augmentation import features_of_copies, with_noise
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.recording import Recording, Source
 from mfcgpe_dist.recordings.resampling import resample
+from mfcgpe_dist.recordings.soundness import without_flat_stretches
 from mfcgpe_dist.recordings.units import convert
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.views.catalog import views_named
 from mfcgpe_dist.views.kinematics import ORDERS, kinematics_table, with_default_orders
+from mfcgpe_dist.views.speed_check import SpeedCheck, check_speed
 from mfcgpe_dist.views.table import Layout, extract
 from mfcgpe_dist.views.view import View
 from mfcgpe_dist.views.windows import Windows, cut
@@ -25,6 +27,7 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 _LOWEST_RATE = 0.9  # of the model's; the top tenth of a band is lost to anti-alias filters anyway
 _SHORTEST = 256  # samples of a recording that does not fill a window
+_SPEED_SLACK = 0.015
 _STRETCH_TURNS = 64  # beyond which slip and drift blur the fault lines more than length sharpens
 
 
@@ -44,6 +47,7 @@ class WindowSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ftf: Positive | None = None
     # Whether views may read beyond a window, which is no leak only if whole recordings are trained.
     stretches: bool = False
+    refined_speeds: bool = False  # whether a stated speed gives way to the shaft's own lines
 
     @property
     def orders(self) -> dict[str, float | None]:
@@ -111,6 +115,18 @@ class ChannelWindows:
 def kinematics_of(recording: Recording, frame: WindowSettings, windows: int = 1) -> Matrix:
     given = asdict(recording.source.options) | {"rpm": recording.rpm or None}
     return with_default_orders(kinematics_table(windows, **given), frame.orders)
+
+
+def with_checked_speed(
+    recording: Recording, frame: WindowSettings, layout: Layout
+) -> tuple[Recording, SpeedCheck | None]:
+    """With the speed of the shaft's own lines, where the stated one is too far off for a view."""
+    if not (recording.rpm and layout.reads_speed):
+        return recording, None
+    signals = without_flat_stretches(list(recording.signals.values()))
+    check = check_speed(signals, recording.fs, kinematics_of(recording, frame)[0])
+    far_off = frame.refined_speeds and abs(check.rpm / recording.rpm - 1) > _SPEED_SLACK
+    return replace(recording, rpm=check.rpm) if far_off else recording, check
 
 
 def cut_recording(

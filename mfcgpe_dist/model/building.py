@@ -9,11 +9,11 @@ import numpy as np
 from mfcgpe_dist import __version__
 from mfcgpe_dist.compiled import Ints
 from mfcgpe_dist.data.examples import Examples, check_classes
-from mfcgpe_dist.data.folds import Folds, grouped_folds, stratified_folds
+from mfcgpe_dist.data.folds import WITHIN_A_MACHINE, Folds, grouped_folds, stratified_folds
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.gp.primitives import MAX_INPUTS
 from mfcgpe_dist.model.calibration import EvolvedView, scale_view, weigh_views, with_weights
-from mfcgpe_dist.model.model import Curve, Model, SpeedTrend
+from mfcgpe_dist.model.model import Curve, FittedView, Model, SpeedTrend
 from mfcgpe_dist.model.samples import (
     Samples,
     all_samples,
@@ -23,7 +23,8 @@ from mfcgpe_dist.model.samples import (
     usable_columns,
     view_samples,
 )
-from mfcgpe_dist.model.vote import SIGNS
+from mfcgpe_dist.model.signatures import signatures
+from mfcgpe_dist.model.weighted_vote import SIGNS
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.views.view import View
 
@@ -81,9 +82,9 @@ def assemble(
         for view, samples, found in zip(training.views, training.samples, trees, strict=True)
     ]
     views = [scale_view(each, cells, weighted, bool(training.folds.kind)) for each in evolved]
-    accuracy = None
+    accuracy = across = None
     if weighted:
-        views, accuracy = weigh_views(views, training.samples, training.classes, training.folds)
+        views, accuracy, across = _weighed(views, training)
     voters = settings.voters or ("both" if weighted else "trees")
     views = [
         with_weights(
@@ -91,15 +92,18 @@ def assemble(
         )
         for view in views
     ]
+    healthy = labels.index(examples.healthy) if examples.healthy in labels else None
+    signs = _columns_for(training, "signs", slice(SIGNS)) if voters != "trees" else []
     return Model(
         settings=settings,
         frame=examples.frame,
         features=examples.features,
         labels=labels,
-        healthy=labels.index(examples.healthy) if examples.healthy in labels else None,
+        healthy=healthy,
         views=views,
         trend=training.trend,
-        signs=_columns_for(training, "signs", slice(SIGNS)) if voters != "trees" else [],
+        signs=signs,
+        signatures=signatures(examples.table, signs, training.classes, cells, labels, healthy),
         levels=_columns_for(training, "spectrum", slice(-1, None)),
         table=examples.table,
         copies=examples.copies,
@@ -108,6 +112,7 @@ def assemble(
         origins=examples.origins,
         folds=training.folds.describe(labels),
         held_out_accuracy=accuracy,
+        new_machine_accuracy=across,
         curves=curves,
         evaluations=evaluations,
         versions={
@@ -116,6 +121,25 @@ def assemble(
             **{name: version(name) for name in ("numpy", "numba", "deap")},
         },
     )
+
+
+def _weighed(
+    views: list[FittedView], training: Training
+) -> tuple[list[FittedView], float | None, float | None]:
+    """With their accuracy on held-out groups of a trained machine, and on held-out machines.
+
+    The weights suit a trained machine, on which most verdicts are asked for.
+    """
+    folds, settings = training.folds, training.settings
+    weighed, accuracy = weigh_views(views, training.samples, training.classes, folds)
+    if folds.kind not in ("machine", "group") or "machine" not in training.examples.groups:
+        return weighed, accuracy, None
+    within = grouped_folds(
+        training.examples, training.classes, settings.folds, settings.seed, WITHIN_A_MACHINE
+    )
+    if not within.kind:
+        return weighed, accuracy, accuracy
+    return *weigh_views(views, training.samples, training.classes, within), accuracy
 
 
 def _columns_for(training: Training, duty: str, part: slice) -> list[int]:

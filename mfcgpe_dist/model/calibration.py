@@ -18,7 +18,7 @@ from mfcgpe_dist.model.reference import (
     unit_range,
 )
 from mfcgpe_dist.model.samples import Samples
-from mfcgpe_dist.model.vote import weigh
+from mfcgpe_dist.model.weighted_vote import weigh
 from mfcgpe_dist.views.view import View
 
 # Shares of the variance between classes that count as variance within them. A tree was chosen for
@@ -48,7 +48,7 @@ def scale_view(evolved: EvolvedView, cells: Ints, weighted: bool, held_out: bool
     plain = by_spread(windows, own, _PLAIN_ALLOWANCE, view.role.one_unit, _EMPHASIS * held_out)
     points = scaled(samples.values[:, :1], *plain)
     kind = "smoothed" if weighted and view.role.exemplars == "smoothed" else "windows"
-    limits = limits_of(points[:, 0], exemplars(points, own, kind)[0], samples.classes)
+    limits = limits_of(points[:, 0], exemplars(points, own, kind)[0], samples.classes, own)
     values = samples.constructed([code for tree in evolved.trees for code in tree]).values
     if weighted:
         versions = values[:, :1] if held_out else values

@@ -6,7 +6,7 @@ from mfcgpe_dist.data.windowing import layout_of
 from mfcgpe_dist.gp.primitives import MAX_INPUTS
 from mfcgpe_dist.model.model import FittedView, Model, Scaling
 from mfcgpe_dist.model.samples import usable_columns
-from mfcgpe_dist.model.vote import SIGNS
+from mfcgpe_dist.model.weighted_vote import SIGNS
 from mfcgpe_dist.views.windows import check_window
 
 
@@ -28,6 +28,12 @@ def check_model(model: Model) -> None:
     columns = [*model.signs, *model.levels, *(c for view in model.views for c in view.columns)]
     _require(max(columns) < width, "a view names a column that is not there")
     _require(len(model.signs) % SIGNS == 0, "a sign is missing")
+    sound = (
+        model.signatures.shape == (len(model.labels), SIGNS + 1) and (model.signatures > 0).all()
+    )
+    _require(sound, "the classes' signs are broken")
+    reads_signs = any(view.role.duty == "signs" for view in model.views)
+    _require(reads_signs or not model.signs, "the signs have no view")
     names = {view.name for view in model.views}
     _require(len(names) == len(model.views), "a view is repeated")
     if model.frame:

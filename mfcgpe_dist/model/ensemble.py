@@ -14,7 +14,6 @@ from mfcgpe_dist.model.samples import Samples, all_samples, at_one_speed, cells_
 from mfcgpe_dist.model.vote import (
     FAMILIAR,
     KNNS,
-    SIGNS,
     UNSTATED,
     UNTRAINED,
     Rules,
@@ -24,15 +23,13 @@ from mfcgpe_dist.model.vote import (
     consult,
     load_window,
     majority_vote,
-    read_signs,
-    weighted_vote,
 )
+from mfcgpe_dist.model.weighted_vote import SIGNS, weighted_vote
 from mfcgpe_dist.views.view import Exemplars
 
 _RUNAWAY = 2.0  # a formula's coordinate is held within this many times its range in training
 _TIE_BREAK = 1e-6
-_SELDOM = 0.05  # how often a fault may show a sign that its examples did not
-_SELDOM_IF_HEALTHY = 0.005
+_USUAL_TRANSFER = 0.5  # where no machine could be held out to measure it
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,7 @@ class Judgement:
     evidence: np.ndarray
     strangeness: Matrix
     signs: Matrix
+    by_signs: Matrix
     probabilities: Matrix
     status: Ints
 
@@ -113,6 +111,7 @@ class Ensemble:
             np.zeros((*windows, views)),
             np.zeros((*windows, SIGNS + 1)),
             np.zeros((*windows, labels)),
+            np.zeros((*windows, labels)),
         )
 
     def judge(self, table: Matrix, machines: np.ndarray | str = "") -> Judgement:
@@ -126,8 +125,7 @@ class Ensemble:
         _load_rows(rows, slopes, trend.centre, trend.reach, loaded)
         for number, voter in enumerate(self.voters):
             _consult_rows(voter, loaded, space, number, tallies.nearest, tallies.closest)
-        vote = _weighted_rows if self.weighted else _majority_rows
-        vote(self.rules, rows, numbers, tuple(tallies), status)
+        _vote_rows(self.weighted or None, self.rules, rows, numbers, tallies, status)
         return Judgement(*tallies, status)
 
     def _voters_of(self, view: FittedView) -> list[tuple[Voter, Ints]]:
@@ -173,9 +171,9 @@ class Ensemble:
         weights = np.array([(view.plain.weight, view.evolved.weight) for view in views])
         trained = np.zeros((len(self.machines) + 1, len(model.labels)))
         trained[self._machine_of, self._classes] = trained[-1] = 1.0
-        duties = np.column_stack([self._machine_of, log_speeds])[~np.isnan(log_speeds)]
+        speeds = np.column_stack([self._machine_of, log_speeds])[~np.isnan(log_speeds)]
         signs, levels = (np.array(each, np.int64) for each in (model.signs, model.levels))
-        accuracy = model.held_out_accuracy
+        accuracy = model.new_machine_accuracy
         return Rules(
             weights=weights * (1 + _TIE_BREAK / 2.0 ** ranks[:, None]),
             limits=np.array([view.limits for view in views]),
@@ -185,27 +183,13 @@ class Ensemble:
             healthy=-1 if model.healthy is None else model.healthy,
             machines=self._machine_of[self.exemplar_rows[KNNS * max(spectrum, 0)]],
             trained=trained,
-            duties=np.ascontiguousarray(np.unique(duties, axis=0)),
-            signatures=self._signatures(signs),
+            speeds=np.ascontiguousarray(np.unique(speeds, axis=0)),
+            signatures=np.array(model.signatures),
             sign_columns=signs,
             level_columns=levels,
             quietest=np.fmin.reduce(model.table[:, levels], axis=0),
-            held_out_accuracy=np.nan if accuracy is None else accuracy,
+            transfer=_USUAL_TRANSFER if accuracy is None else accuracy,
         )
-
-    def _signatures(self, columns: Ints) -> Matrix:
-        """How often each class shows each sign. Each machine's examples count alike."""
-        model = self.model
-        shown = np.zeros((len(model.table), SIGNS + 1))
-        for features, signs in (
-            zip(np.array(model.table), shown, strict=True) if len(columns) else ()
-        ):
-            signs *= read_signs(columns, features, signs)
-        sums = np.zeros((len(model.labels), SIGNS + 1))
-        np.add.at(sums, self._classes, shown / np.bincount(self._cells)[self._cells, None])
-        seldom = np.where(np.arange(len(sums)) == model.healthy, _SELDOM_IF_HEALTHY, _SELDOM)
-        sums = sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-9) + seldom[:, None]
-        return sums / sums.sum(axis=1, keepdims=True)
 
 
 @kernel
@@ -223,14 +207,21 @@ def _consult_rows(
 
 
 @kernel
-def _majority_rows(rules: Rules, table: Matrix, machines: Ints, all: tuple, status: Ints) -> None:
+def _vote_rows(
+    weighted: bool | None, rules: Rules, table: Matrix, machines: Ints, many: Tally, status: Ints
+) -> None:
+    """None for `weighted` is known when compiling, so a majority never waits for the other."""
     for row in range(len(table)):
-        tally = Tally(all[0][row], all[1][row], all[2][row], all[3][row], all[4][row], all[5][row])
-        status[row] = majority_vote(rules, table[row], machines[row], tally)
-
-
-@kernel
-def _weighted_rows(rules: Rules, table: Matrix, machines: Ints, all: tuple, status: Ints) -> None:
-    for row in range(len(table)):
-        tally = Tally(all[0][row], all[1][row], all[2][row], all[3][row], all[4][row], all[5][row])
-        status[row] = weighted_vote(rules, table[row], machines[row], tally)
+        tally = Tally(
+            many.nearest[row],
+            many.closest[row],
+            many.evidence[row],
+            many.strangeness[row],
+            many.signs[row],
+            many.by_signs[row],
+            many.probabilities[row],
+        )
+        if weighted is None:
+            status[row] = majority_vote(rules, table[row], machines[row], tally)
+        else:
+            status[row] = weighted_vote(rules, table[row], machines[row], tally)

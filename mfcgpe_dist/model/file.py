@@ -97,7 +97,15 @@ def _decisive(model: Model) -> tuple:
     """The values that decide a verdict. Labels and machines may be renamed."""
     settings, training = model.settings, (model.table, model.copies, model.classes)
     vote = (settings.vote, settings.neighbours, model.healthy, model.signs, model.levels)
-    return model.frame, model.views, model.trend, *training, *vote, model.held_out_accuracy
+    return (
+        model.frame,
+        model.views,
+        model.trend,
+        *training,
+        *vote,
+        model.signatures,
+        model.new_machine_accuracy,
+    )
 
 
 def _checksum(decisive: tuple) -> str:

@@ -10,7 +10,7 @@ from msgspec import Meta
 from mfcgpe_dist.data.examples import Examples, Label, Origin
 from mfcgpe_dist.data.windowing import WindowSettings
 from mfcgpe_dist.gp.trees import Node, formula, from_tokens, parse
-from mfcgpe_dist.settings import MAX_NODES, SearchSettings
+from mfcgpe_dist.settings import MAX_NODES, SearchSettings, Share
 from mfcgpe_dist.views.view import Role, View
 
 Index = Annotated[int, Meta(ge=0, le=2**31)]
@@ -86,6 +86,7 @@ class Model(Record, frozen=True):
     views: Annotated[list[FittedView], Meta(min_length=1)]
     trend: SpeedTrend
     signs: list[Index]  # the columns of each channel's chances of the faults' signs
+    signatures: np.ndarray  # by class, how often it shows each sign, and none
     levels: list[Index]  # the column of each channel's level
     table: np.ndarray  # the training windows' features, sorted by class
     copies: np.ndarray | None  # those of their altered copies, as (row, copy, feature)
@@ -93,7 +94,9 @@ class Model(Record, frozen=True):
     groups: dict[str, list[str]]  # as in `Examples`
     origins: list[Origin]  # one a row, or none
     folds: str  # what the search held out, in words
-    held_out_accuracy: float | None  # of the plain features, where whole groups were held out
+    # Of the plain features, where whole groups could be held out, and whole machines.
+    held_out_accuracy: Share | None
+    new_machine_accuracy: Share | None
     curves: list[Curve]
     evaluations: Annotated[int, Meta(ge=0)]
     versions: dict[str, str]

@@ -146,17 +146,21 @@ def exemplars(points: np.ndarray, cells: Ints, kind: Exemplars) -> tuple[Matrix,
     return kept, windows
 
 
-def limits_of(windows: Matrix, points: Matrix, classes: Ints) -> Floats:
+def limits_of(windows: Matrix, points: Matrix, classes: Ints, cells: Ints) -> Floats:
     """For each class, the squared distance from its `points` up to which a window is usual.
 
-    It follows from how far the class's own windows lie, drawn half-way to the median class's.
+    It follows from how far windows lie from others of their own cell, such as their class on one
+    machine, and is drawn half-way to the median class's.
     """
     usual = []
     for label in range(classes.max() + 1):
-        own = np.flatnonzero(classes == label)
-        probes = np.arange(len(own))[:: -(-len(own) // _PROBES)]
-        distances = squared_distances(windows[own[probes]], points[own])
-        distances[np.arange(len(probes)), probes] = np.inf
-        # The nearest tenth are passed over, as they may overlap the window or repeat it.
-        usual.append(np.sort(distances)[:, len(own) // 10].mean())
+        rows, found = np.flatnonzero(classes == label), []
+        for row in rows[:: -(-len(rows) // _PROBES)]:
+            own = np.flatnonzero(cells == cells[row])
+            others = np.setdiff1d(own if len(own) > 1 else rows, row)
+            # The nearest tenth are passed over, as they may overlap the window or repeat it.
+            found.append(
+                np.sort(squared_distances(windows[[row]], points[others])[0])[len(own) // 10]
+            )
+        usual.append(np.mean(found))
     return _LIMIT**2 * np.maximum((np.array(usual) + np.median(usual)) / 2, _LEAST_DISTANCE)

@@ -1,6 +1,6 @@
 """One verdict for a recording, from the judgement of its windows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,13 +13,15 @@ VOUCHED = 0.9  # the confidence from which a verdict that is not unfamiliar is v
 REASONS = {
     vote.FAMILIAR: None,
     vote.MOST_VIEWS_STRANGE: "most views find it unlike every trained class",
-    vote.STRANGE_AT_TRAINED_DUTY: "its spectrum is strange, and no new speed explains it",
-    vote.STRANGE_AND_DISPUTED: "its spectrum is unlike the trained ones, and the evidence is thin",
-    vote.OTHER_MACHINE: "unlike the trained machines, and no fault frequency settles it",
-    vote.UNTRAINED_SIGN: "it shows a fault frequency that this class did not show in training",
+    vote.STRANGE: "unlike this class's training windows, and no clear evidence makes up for it",
+    vote.STRANGE_AT_TRAINED_SPEED: "unlike this class's training windows, at a trained speed",
+    vote.OTHER_MACHINE: "a machine that was not trained on, and no fault frequency settles it",
+    vote.DISPUTED: "the training windows and the fault frequencies point to different classes",
+    vote.UNTRAINED_SIGN: "it shows a fault frequency that this class is not known to show",
     vote.TOO_QUIET: "far quieter than all training windows: is it running, and the sensor sound?",
     vote.NO_VIEW: "no view could be computed",
 }
+_DOUBTED = 0.4  # of its lead over chance is left to a verdict that is in doubt
 _RIVAL = 0.25  # the chance from which a second class is worth naming
 _FEWEST_FAULTY = 2  # windows in a row, so that one knock does not make a fault
 
@@ -45,6 +47,15 @@ class Verdict:
     @property
     def vouched(self) -> bool:
         return self.confidence >= VOUCHED and not self.unfamiliar
+
+    def doubted(self, reason: str) -> "Verdict":
+        """The same verdict on a recording, or with numbers, that cannot be trusted."""
+        even = 1 / len(self.probabilities)
+        chances = {label: even + _DOUBTED * (p - even) for label, p in self.probabilities.items()}
+        confidence = chances[str(self.label)]
+        return replace(
+            self, confidence=confidence, unfamiliar=True, reason=reason, probabilities=chances
+        )
 
 
 def verdict_on(judgement: Judgement, model: Model) -> Verdict:

@@ -1,4 +1,4 @@
-"""The views' vote on one window. docs/robust.md gives the formulas and their reasons.
+"""What every vote on one window shares, and the paper's vote by majority.
 
 Each view has two KNNs: `PLAIN` on its features, and `EVOLVED` on its trees' formulas. Once each has
 been consulted, `majority_vote` or `weighted_vote` turns their distances into a verdict.
@@ -26,19 +26,13 @@ UNTRAINED = -2
 # A window's status.
 FAMILIAR = 0
 MOST_VIEWS_STRANGE = 1
-STRANGE_AT_TRAINED_DUTY = 2
-STRANGE_AND_DISPUTED = 3
+STRANGE = 2
+STRANGE_AT_TRAINED_SPEED = 3
 OTHER_MACHINE = 4
-UNTRAINED_SIGN = 5
-TOO_QUIET = 6
-NO_VIEW = 7
-
-SIGNS = 3  # inner, outer and ball; "no sign" comes after them
-REACH = 3.0  # the squared distance beyond which only ratios of distances count
-HEALTHY_ODDS = 3.0  # of the healthy class against any one fault, before the evidence
-SAME_SPEED = 0.01
-QUIET = math.log(3.0)
-CLEAR = 0.9
+DISPUTED = 5
+UNTRAINED_SIGN = 6
+TOO_QUIET = 7
+NO_VIEW = 8
 
 
 class Voter(NamedTuple):
@@ -65,12 +59,12 @@ class Rules(NamedTuple):
     healthy: int
     machines: Ints  # of the spectrum view's exemplars
     trained: Matrix  # machine, class: 1 where it has examples. A last row of ones is any other
-    duties: Matrix  # rows of a machine and the log of a speed at which it has examples
+    speeds: Matrix  # rows of a machine and the log of a speed at which it has examples
     signatures: Matrix  # class, sign: how often its examples showed each
     sign_columns: Ints  # `SIGNS` for each channel
     level_columns: Ints  # one for each channel
     quietest: Floats  # of those levels in training
-    held_out_accuracy: float  # NaN where no groups were held out
+    transfer: float  # how often the views are right on a machine that they were not trained on
 
 
 class Tally(NamedTuple):
@@ -81,6 +75,7 @@ class Tally(NamedTuple):
     evidence: Matrix  # view, class; only differences between classes count
     strangeness: Floats  # for each view
     signs: Floats  # the chance of each, and of none
+    by_signs: Floats  # each class's chance if the signs were all there is
     probabilities: Floats
 
 
@@ -168,71 +163,3 @@ def majority_vote(rules: Rules, features: Floats, machine: int, tally: Tally) ->
                 tally.probabilities[ballot] += rules.weights[view, knn]
     normalise(tally.probabilities)
     return find_strangeness(rules, tally)
-
-
-@portable
-def weigh(nearest: Floats, trained: Floats, weight: float, evidence: Floats) -> None:
-    """Count against each class how much further it lies than the nearest of the `trained` ones."""
-    least = math.inf
-    for label in range(len(nearest)):
-        if trained[label] > 0.0:
-            least = min(least, nearest[label])
-    for label in range(len(nearest)):
-        evidence[label] -= weight * (nearest[label] - least) / (REACH + least)
-
-
-@portable
-def read_signs(columns: Ints, features: Floats, signs: Floats) -> bool:
-    """The chance of each sign, on the channel that shows it best. False if none can be read."""
-    clear(signs)
-    readable = False
-    for at in range(len(columns)):
-        if not math.isnan(features[columns[at]]):
-            readable = True
-            signs[at % SIGNS] = max(signs[at % SIGNS], features[columns[at]])
-    signs[SIGNS] = 1.0 - signs[best_of(signs)]
-    normalise(signs)
-    return readable
-
-
-@portable
-def weighted_vote(rules: Rules, features: Floats, machine: int, tally: Tally) -> int:
-    """Fill in the evidence and each class's probability. Returns the window's status."""
-    status = find_strangeness(rules, tally)
-    readable = read_signs(rules.sign_columns, features, tally.signs)
-    anywhere = len(rules.trained) - 1
-    here = machine if machine >= 0 else anywhere
-    strangeness = math.nan
-    if rules.spectrum_view >= 0:
-        strangeness = tally.strangeness[rules.spectrum_view]
-        if machine == UNSTATED and strangeness >= 0.0:
-            here = rules.machines[tally.closest[KNNS * rules.spectrum_view + PLAIN]]
-    trained = rules.trained[here]
-    odds = tally.probabilities
-    clear(odds)
-    for view in range(len(tally.evidence)):
-        evidence = tally.evidence[view]
-        clear(evidence)
-        for knn in range(KNNS):
-            nearest = tally.nearest[KNNS * view + knn]
-            if not math.isnan(nearest[0]):
-                weigh(nearest, trained, rules.weights[view, knn], evidence)
-        for label in range(len(odds)):
-            odds[label] += evidence[label]
-    best = -math.inf
-    for label in range(len(odds)):
-        best = max(best, odds[label]) if trained[label] > 0.0 else best
-    for label in range(len(odds)):
-        odds[label] = math.exp(odds[label] - best) if trained[label] > 0.0 else 0.3
-    normalise(odds)
-    doubt = 0.9 if machine == UNTRAINED and readable else 0.005
-    for label in range(len(odds)):
-        prior = (HEALTHY_ODDS if label == rules.healthy else 1.0) / (len(odds) + HEALTHY_ODDS - 1)
-        odds[label] = (1.0 - doubt) * odds[label] + doubt * prior
-        if readable:
-            likelihood = 0.0
-            for sign in range(SIGNS + 1):
-                likelihood += tally.signs[sign] * rules.signatures[label, sign]
-            odds[label] *= likelihood
-    normalise(odds)
-    return status

@@ -26,6 +26,10 @@ class Layout:
     with_speed: bool = False
     channels_apart: bool = False  # whether each channel has its own views
 
+    @property
+    def reads_speed(self) -> bool:
+        return any("rpm" in view.needs for view in self.measured)
+
     @cached_property
     def features(self) -> list[Feature]:
         features = [

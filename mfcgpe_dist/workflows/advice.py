@@ -16,7 +16,7 @@ Known = tuple[float | None, ReadOptions]  # a recording's speed, and the options
 
 
 def advice_for_training(scans: list[Scan], loading: Loading) -> list[str]:
-    if not any("rpm" in view.needs for view in loading.layout.measured):
+    if not loading.layout.reads_speed:
         return []
     notes = _on_what_is_lacking([(scan.rpm, scan.source.options) for scan in scans], "every")
     slowest = min((scan.rpm for scan in scans if scan.rpm), default=None)

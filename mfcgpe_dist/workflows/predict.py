@@ -7,7 +7,13 @@ from typing import Any
 from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.data.dataset import machine_of
 from mfcgpe_dist.data.examples import Label
-from mfcgpe_dist.data.windowing import WindowSettings, cut_recording, flat_note, layout_of
+from mfcgpe_dist.data.windowing import (
+    WindowSettings,
+    cut_recording,
+    flat_note,
+    layout_of,
+    with_checked_speed,
+)
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.model.ensemble import Ensemble, Judgement
 from mfcgpe_dist.model.model import Model
@@ -15,8 +21,12 @@ from mfcgpe_dist.model.verdict import Verdict, verdict_on
 from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Recording, Source
+from mfcgpe_dist.recordings.soundness import signal_doubt, why_stopped
+from mfcgpe_dist.views.speed_check import ENOUGH_TURNS, SpeedCheck
 from mfcgpe_dist.workflows.advice import advice_for_predicting
 from mfcgpe_dist.workflows.outcomes import Outcomes, judge_each
+
+_FEWEST_WINDOW_TURNS = 1.5  # below which a window may fall between the strikes of a fault
 
 # Makes more of a recording's feature table and its judgement, before they are let go.
 Detail = Callable[[Matrix, Judgement], Any]
@@ -55,6 +65,8 @@ class Predictor:
         return read_recording(source, [name for name in self.frame.channels if name])
 
     def judge(self, recording: Recording, detail: Detail | None = None) -> Diagnosis:
+        stated = recording.rpm
+        recording, check = with_checked_speed(recording, self.frame, self.layout)
         source, cut = recording.source, cut_recording(recording, self.frame, self.layout)
         rows, total = cut.usable, cut.flat.shape[1]
         table = cut.features(self.layout, rows)
@@ -70,8 +82,34 @@ class Predictor:
             if flat.all()
         ]
         verdict = verdict_on(judgement, self.model)
+        if recording.rpm != stated:
+            verdict.remarks.append(f"the shaft's lines put the speed at {recording.rpm:.0f} rpm")
+        if doubt := self._doubt(recording, check, verdict):
+            verdict = verdict.doubted(doubt)
         extra = detail and detail(table, judgement)
         return Diagnosis(source, verdict, labels, recording.rpm, notes, extra)
+
+    def _doubt(
+        self, recording: Recording, check: SpeedCheck | None, verdict: Verdict
+    ) -> str | None:
+        """What is wrong with the recording, or with the numbers that came with it."""
+        matches = all(view.strangeness is None or view.strangeness <= 1 for view in verdict.views)
+        stopped = why_stopped(recording)
+        if stopped and (recording.rpm == 0 or not (matches or check and check.shaft_seen)):
+            return stopped
+        if doubt := signal_doubt(recording):
+            return doubt
+        if not (check and recording.rpm):
+            return None
+        a_turn = 60 / recording.rpm
+        turns = len(recording.signal) / recording.fs / a_turn
+        # Half of what fault frequencies need will do, if the training windows were just like it.
+        if check.doubt and not (matches and ENOUGH_TURNS / 2 <= turns < ENOUGH_TURNS):
+            return check.doubt
+        turns = self.frame.window / self.frame.fs / a_turn
+        if turns < _FEWEST_WINDOW_TURNS and not (self.frame.stretches and self.model.signs):
+            return f"too few turns: the model's window holds {turns:.2g} at {recording.rpm:g} rpm"
+        return None
 
 
 def predict(
@@ -80,7 +118,7 @@ def predict(
     """Goes on past a recording that cannot be used."""
     predictor = Predictor(model)
     found = judge_each(lambda s: predictor.judge(predictor.read(s), detail), sources, tick)
-    if any("rpm" in view.needs for view in predictor.layout.measured):
+    if predictor.layout.reads_speed:
         known = [(each.rpm, each.source.options) for each in found.recordings]
         silent = any(view.label is None for each in found.recordings for view in each.verdict.views)
         found.notes.extend(advice_for_predicting(predictor.frame, known, silent))

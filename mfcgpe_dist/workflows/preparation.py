@@ -60,7 +60,9 @@ def loading_for(
         scans, settings.window_turns, plan.resample, plan.window, plan.shots
     )
     # With a window or a number of shots given, a window is all that an example may hold.
-    frame = msgspec.structs.replace(frame, stretches=stretches and not (plan.window or plan.shots))
+    frame = msgspec.structs.replace(
+        frame, refined_speeds=True, stretches=stretches and not (plan.window or plan.shots)
+    )
     noise = None if plan.snr_db is None else Noise(plan.snr_db, settings.seed)
     return Loading(frame, settings, noise, band_limited=bool(plan.resample and plan.window))
 
