@@ -1,22 +1,26 @@
-"""The fitness kernel as a share of one core's peak arithmetic rate, and the first run's wait.
+"""The fitness kernels as a share of one core's peak arithmetic rate, and the first run's wait.
 
-    python benchmarks/kernel.py
+    python benchmarks/kernel.py [--first-run]
 
-The work counted is that of measuring each pair once: a subtract, a multiply and an add a feature.
-The peak is that same arithmetic in double precision, on registers alone and never fused. Above 192
-rows the sieve avoids most of that work, so the share can pass 100 %.
+The work counted is a subtract, a multiply and an add a feature, once for each pair of rows that the
+score depends on. The peak is that same arithmetic on registers alone and never fused: measured in
+double precision, and twice that for the grouped kernel, which works in single precision. That one
+measures each pair from both ends, so it cannot pass 50 %. Above 192 rows the paper kernel's sieve
+avoids most of the work, so its share can pass 100 %.
 """
 
+import argparse
 import os
 import tempfile
+from pathlib import Path
 
 import numba
 import numpy as np
 from llvmlite import ir
-from plain_features import plain_features
 from side_by_side import FS, duration, print_markdown, python, seconds_each, ten_classes
 
 from mfcgpe_dist.data.folds import stratified_folds
+from mfcgpe_dist.fitness.grouped import GroupedKnnFitness
 from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.fitness.tiles import (
     SIDE,
@@ -30,8 +34,13 @@ from mfcgpe_dist.fitness.tiles import (
 )
 from mfcgpe_dist.gp.primitives import FC2, FCM_FEATURE, FIRST_INPUT
 from mfcgpe_dist.gp.trees import Trees
+from mfcgpe_dist.presets import PRESETS
+from mfcgpe_dist.recordings.simulation import write_simulated
+from tests.plain_features import plain_features
 
 FEATURES = 10
+GROUPS = 3
+SIZES = {"grouped": (15, 48, 192), "paper": (5, 50, 200)}  # rows of each of ten classes
 DOUBLE = ir.DoubleType()
 
 
@@ -52,36 +61,44 @@ def arithmetic_alone(values: np.ndarray, steps: int) -> int:
     return steps * SIDE * SIDE * 3
 
 
-def kernel_row(per_class: int) -> tuple[object, ...]:
+def kernel_row(objective: str, per_class: int) -> tuple[object, ...]:
     windows, classes = ten_classes(per_class, 256)
-    fitness = PaperFitness(plain_features(windows, FS), classes, stratified_folds(classes, 5, 0), 1)
+    table, rows = plain_features(windows, FS), len(classes)
+    if objective == "grouped":
+        folds = stratified_folds(classes, GROUPS, 0)
+        fitness, lanes = GroupedKnnFitness(table, classes, folds), 2
+        pairs = (folds[:, None] != folds).sum() // 2
+    else:
+        fitness, lanes = PaperFitness(table, classes, stratified_folds(classes, 5, 0), 1), 1
+        pairs = rows * (rows - 1) // 2
     tree = [FCM_FEATURE] * (FEATURES - 2) + [FC2, *range(FIRST_INPUT, FIRST_INPUT + FEATURES)]
-    trees, rows = Trees.of([tree] * (10**8 // len(classes) ** 2)), len(classes)
-    operations = 3 * FEATURES * rows * (rows - 1) // 2
+    trees = Trees.of([tree] * (10**8 // rows**2))
     rivals = (lambda: len(fitness.score(trees)), lambda: arithmetic_alone(np.ones(SIDE), 10**7))
     a_tree, an_operation = seconds_each(*rivals, rounds=7)
-    rate, peak = operations / a_tree, 1 / an_operation
-    return (
-        f"{rows:,}",
-        duration(a_tree),
-        f"{rate / 1e9:.0f}",
-        f"{peak / 1e9:.0f}",
-        f"{rate / peak:.0%}",
-    )
+    rate, peak = 3 * FEATURES * pairs / a_tree, lanes / an_operation
+    speeds = (f"{each / 1e9:.0f}" for each in (rate, peak))
+    return objective, f"{rows:,}", duration(a_tree), *speeds, f"{rate / peak:.0%}"
 
 
 def first_run_row(preset: str) -> tuple[object, ...]:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NUMBA_CACHE_DIR"] = folder
-        demo = python(
-            "-m", "mfcgpe_dist", "demo", "--preset", preset, "--out", f"{folder}/demo.html"
-        )
-        first, second = seconds_each(demo, demo, rounds=1)
+        data, out = write_simulated(Path(folder)), f"{folder}/model.json"
+        fit = python("-m", "mfcgpe_dist", "fit", data, "--preset", preset, "--out", out)
+        first, second = seconds_each(fit, fit, rounds=1)
     return f"`{preset}`", duration(first), duration(second), duration(first - second)
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first-run", action="store_true", help="time the compilation too")
+    first_run = parser.parse_args().first_run
+    headers = ["fitness", "rows", f"a tree of {FEATURES} features", "Gflop/s", "peak", "share"]
+    print_markdown(headers, (kernel_row(kind, n) for kind, own in SIZES.items() for n in own))
+    if first_run:
+        headers = ["`mfcgpe fit`", "first run", "second run", "compilation"]
+        print_markdown(headers, map(first_run_row, PRESETS))
+
+
 if __name__ == "__main__":
-    headers = ["rows", f"a tree of {FEATURES} features", "Gflop/s", "peak Gflop/s", "share"]
-    print_markdown(headers, map(kernel_row, (5, 50, 200)))
-    headers = ["`mfcgpe demo`", "first run", "second run", "compilation"]
-    print_markdown(headers, map(first_run_row, ("paper", "robust")))
+    main()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mfcgpe_dist.recordings.simulation import simulate
+from mfcgpe_dist.recordings.simulation import AXES, Rig, simulate
 
 sys.path.insert(1, str(Path(__file__).parents[1]))  # for the oracles in tests/
 
@@ -17,6 +17,7 @@ FS = 12_000
 KINEMATICS = {"rpm": 1800, "bpfi": 5.415, "bpfo": 3.585, "bsf": 2.357}
 STATES = [("normal", 1.0)]
 STATES += [(fault, size) for fault in ("inner", "outer", "ball") for size in (0.4, 0.7, 1.2)]
+RIGS = {1: Rig(), 3: Rig(axes=AXES)}  # by their number of channels
 
 
 def seconds_each(*rivals: Callable[[], float], rounds: int) -> list[float]:
@@ -40,15 +41,18 @@ def python(*arguments: object) -> Callable[[], int]:
     return run
 
 
-def ten_classes(per_class: int, window: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def ten_classes(
+    per_class: int, window: int, seed: int = 0, channels: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
     """Simulated windows: a healthy bearing, and three faults of three sizes."""
-    seconds = (per_class * window + 1) / FS
+    seconds, rig = (per_class * window + 1) / FS, RIGS[channels]
     signals = [
-        simulate(fault, seconds=seconds, severity=size, seed=10 * seed + number)
+        simulate(fault, seconds=seconds, severity=size, seed=10 * seed + number, rig=rig)
         for number, (fault, size) in enumerate(STATES)
     ]
-    windows = np.vstack([s[: per_class * window].reshape(per_class, window) for s in signals])
-    return windows, np.repeat(np.arange(len(STATES)), per_class)
+    windows = np.vstack([s[: per_class * window].reshape(per_class, window, -1) for s in signals])
+    windows = windows[:, :, 0] if channels == 1 else windows.transpose(0, 2, 1)
+    return np.ascontiguousarray(windows), np.repeat(np.arange(len(STATES)), per_class)
 
 
 def duration(seconds: float) -> str:

@@ -1,91 +1,102 @@
 """The headline ratios, each measured beside its rival in one run, on one core.
 
-    python benchmarks/speed.py [MANIFEST]
+    python benchmarks/speed.py [MANIFEST] [--fit MANIFEST]
 
-A manifest of at least 200 short windows a class replaces the simulated rig. The gplearn and
-MiniRocket rows need the `peers` extra.
+A manifest of at least 200 short windows a class replaces the simulated windows, and `--fit` gives
+the data of the whole `mfcgpe fit`. The gplearn and MiniRocket rows need the `peers` extra.
 """
 
 import argparse
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from plain_deap import plain_search
-from plain_features import plain_features
 from side_by_side import FS, KINEMATICS, duration, print_markdown, python, seconds_each, ten_classes
 from threadpoolctl import threadpool_limits
 
 from mfcgpe_dist import MFCGPEClassifier, ViewFeatures
+from mfcgpe_dist.data.dataset import load_dataset, raw_windows
 from mfcgpe_dist.data.examples import draw_shots
+from mfcgpe_dist.model.building import prepare
+from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.presets import search_settings
-from mfcgpe_dist.workflows.preparation import DataPlan, training_dataset
+from mfcgpe_dist.recordings.simulation import write_simulated
+from mfcgpe_dist.workflows.preparation import DataPlan, loading_for, scan_training_data
+from tests.plain_features import plain_features
 
 Row = tuple[str, str, str, str, str]
+Rival = Callable[[], int]
 Draw = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
+
+WINDOW = 2048
+PLAIN = "DEAP + scikit-learn"
 
 
 def from_manifest(manifest: Path) -> Draw:
+    scans, _ = scan_training_data(DataPlan(manifest))
+
     def draw(per_class: int, window: int) -> tuple[np.ndarray, np.ndarray]:
-        data = training_dataset(
-            DataPlan(manifest, resample=FS, window=window), search_settings("paper")
-        )
+        plan = DataPlan(manifest, resample=FS, window=window)
+        loading = loading_for(plan, search_settings("paper"), scans)
+        data = load_dataset(scans, loading)
         rows = draw_shots(data.labels, per_class, np.random.default_rng(0))
-        return data.windows(rows), np.unique(data.labels[rows], return_inverse=True)[1]
+        classes = np.unique(data.labels[rows], return_inverse=True)[1]
+        return raw_windows(scans, loading, data, rows), classes
 
     return draw
 
 
-def row(what: str, rival: str, ours: Callable, theirs: Callable, rounds: int) -> Row:
+def row(what: str, rival: str, ours: Rival, theirs: Rival, rounds: int = 3) -> Row:
     ours()  # loads what is compiled
     own, other = seconds_each(ours, theirs, rounds=rounds)
+    ratio = other / own
     return (
         what,
         duration(own),
         rival,
         duration(other),
-        f"{other / own:,.{1 if other < 99 * own else 0}f}",
+        f"{ratio:.3g}" if ratio < 99 else f"{ratio:,.0f}",
     )
 
 
-def fitting(
-    windows: np.ndarray, classes: np.ndarray, preset: str, repeats: int
-) -> Callable[[], int]:
-    model = MFCGPEClassifier(FS, preset=preset, backend="local", **KINEMATICS)
+def classifier(**parameters: object) -> MFCGPEClassifier:
+    return MFCGPEClassifier(FS, backend="local", **KINEMATICS, **parameters)
+
+
+def fitting(model: MFCGPEClassifier, repeats: int, *data: np.ndarray) -> Rival:
+    """Whole fits, from raw windows. Counts the trees."""
     return lambda: sum(
-        model.set_params(random_state=seed).fit(windows, classes).evaluations_
-        for seed in range(repeats)
+        model.set_params(random_state=seed).fit(*data).evaluations_ for seed in range(repeats)
     )
+
+
+def plain_fitting(model: Model, generations: int) -> Rival:
+    """The search of the model's widest view, on the very rows and folds that ours scored."""
+    training = prepare(model.examples(), model.settings)
+    folds, samples = training.folds, max(training.samples, key=lambda each: each.values.shape[2])
+    scored = samples.values[folds.rows, folds.versions], samples.classes[folds.rows], folds.folds
+    return partial(plain_search, *scored, model.settings, generations)
 
 
 def search_rows(draw: Draw) -> Iterator[Row]:
-    for per_class, window, generations, repeats in ((5, 2048, 4, 10), (200, 256, 1, 1)):
+    windows, classes = draw(15, WINDOW)
+    data = windows, classes, np.arange(len(classes)) % 3
+    model = classifier().fit(*data)
+    what = f"a default fit, a tree, {len(classes)} windows in three groups"
+    yield row(what, PLAIN, fitting(model, 3, *data), plain_fitting(model.model_, 4))
+    for per_class, window, generations, repeats in ((200, 256, 0, 1), (5, WINDOW, 2, 10)):
         windows, classes = draw(per_class, window)
-        table = plain_features(windows, FS)
+        model = classifier(preset="paper").fit(windows, classes)
         what, ours = (
-            f"a whole `paper` fit, a tree, {len(table):,} rows",
-            fitting(windows, classes, "paper", repeats),
+            f"a `paper` fit, a tree, {len(classes):,} rows",
+            fitting(model, repeats, windows, classes),
         )
-        yield row(
-            what,
-            "DEAP + scikit-learn",
-            ours,
-            lambda t=table, c=classes, g=generations: plain_search(t, c, g),
-            3,
-        )
-    windows, classes = draw(5, 2048)
-    paper, robust = (fitting(windows, classes, preset, 10) for preset in ("paper", "robust"))
-    robust()
-    yield row(
-        "a `paper` fit, 50 rows",
-        "a `robust` fit",
-        lambda: paper() and 10,
-        lambda: robust() and 10,
-        3,
-    )
+        yield row(what, PLAIN, ours, plain_fitting(model.model_, generations))
     if find_spec("gplearn"):
         from gplearn.genetic import SymbolicTransformer
 
@@ -97,47 +108,54 @@ def search_rows(draw: Draw) -> Iterator[Row]:
         def gplearn() -> int:
             return 100 * len(rival.fit(table, classes).run_details_["generation"])
 
-        yield row("a whole `paper` fit, a tree, 50 rows", "gplearn", paper, gplearn, 3)
+        yield row(what, "gplearn", ours, gplearn)
 
 
 def window_rows(draw: Draw) -> Iterator[Row]:
-    windows, classes = draw(5, 2048)
-    many = np.tile(draw(25, 2048)[0], (8, 1))
+    windows, classes = draw(5, WINDOW)
+    many = np.tile(draw(25, WINDOW)[0], (8, 1))
     features = ViewFeatures(FS, preset="paper").fit(many)
     ours, numpy = lambda: len(features.transform(many)), lambda: len(plain_features(many, FS))
     yield row("the 29 features, a window", "vectorised numpy", ours, numpy, 7)
     if find_spec("aeon"):
         from aeon.classification.convolution_based import MiniRocketClassifier
 
-        model = MFCGPEClassifier(FS, backend="local", **KINEMATICS).fit(windows, classes)
         rocket = MiniRocketClassifier(random_state=0).fit(windows[:, None], classes)
-        ours, theirs = lambda: len(model.predict(many)), lambda: len(rocket.predict(many[:, None]))
-        yield row("`robust` `predict`, a window", "MiniRocket", ours, theirs, 3)
+        for name, preset in (("default", {}), ("`paper`", {"preset": "paper"})):
+            model = classifier(**preset).fit(windows, classes)
+            ours, theirs = (
+                lambda m=model: len(m.predict(many)),
+                lambda: len(rocket.predict(many[:500, None])),
+            )
+            yield row(f"{name} `predict`, a window", "MiniRocket", ours, theirs)
 
 
-def process_rows(draw: Draw, folder: Path) -> Iterator[Row]:
-    windows, classes = draw(5, 2048)
-    MFCGPEClassifier(FS, preset="paper").fit(windows, classes).save(folder / "model.json")
-    np.save(folder / "one.npy", windows.ravel())
-    predict = python(
-        "-m", "mfcgpe_dist", "predict", folder / "model.json", folder / "one.npy", "--fs", FS
-    )
-    for what, ours, module in (
-        ("`mfcgpe predict`, one file, whole process", predict, "sklearn.neighbors"),
-        ("`mfcgpe --help`", python("-m", "mfcgpe_dist", "--help"), "numpy"),
+def process_rows(draw: Draw, data: Path | None, folder: Path) -> Iterator[Row]:
+    windows, classes = draw(5, WINDOW)
+    model, one = folder / "model.json", folder / "one.npy"
+    classifier().fit(windows, classes).save(model)
+    np.save(one, windows[:5].ravel())
+    data, command = data or write_simulated(folder, rpms=(1800, 1500)), ("-m", "mfcgpe_dist")
+    for what, line, module in (
+        (f"fit {data.name}", ("fit", data, "--out", folder / "fitted.json"), "sklearn.neighbors"),
+        ("predict", ("predict", model, one, "--fs", FS, "--rpm", 1800), "sklearn.neighbors"),
+        ("--help", ("--help",), "numpy"),
     ):
-        yield row(what, f"`import {module}`", ours, python("-c", f"import {module}"), 9)
+        ours, theirs = python(*command, *line), python("-c", f"import {module}")
+        yield row(f"`mfcgpe {what}`, whole process", f"`import {module}`", ours, theirs, 5)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest", type=Path, nargs="?")
-    manifest = parser.parse_args().manifest
-    draw = from_manifest(manifest) if manifest else ten_classes
+    parser.add_argument("--fit", type=Path, metavar="MANIFEST")
+    arguments = parser.parse_args()
+    draw = from_manifest(arguments.manifest) if arguments.manifest else ten_classes
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
-        groups = (search_rows(draw), window_rows(draw), process_rows(draw, Path(folder)))
+        processes = process_rows(draw, arguments.fit, Path(folder))
+        groups = (search_rows(draw), window_rows(draw), processes)
         headers = ["what", "time", "beside", "its time", "times as fast"]
         print_markdown(headers, (each for group in groups for each in group))
 

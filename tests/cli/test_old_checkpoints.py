@@ -117,3 +117,10 @@ def test_a_comparison_under_paper_keeps_all_but_the_old_defaults_runs(resume):
     options = ["--preset", "paper", "--methods", "paper,robust,knn-raw", "--generations", 2]
     result = resume("compare-paper", *options, "--runs", 2).json
     assert result["resumed_runs"] == 4
+
+
+def test_an_evaluations_runs_are_not_taken_for_those_of_other_methods(mfcgpe, old_rig, tmp_path):
+    shutil.copy(RELEASED / "v1-evaluate-paper.checkpoint", tmp_path / "runs.checkpoint")
+    options = ["--generations", 3, "--methods", "knn-both", "--checkpoint", tmp_path]
+    outcome = mfcgpe("compare", old_rig, *PAPER, *options)
+    assert outcome.status == 2 and "methods was paper, now paper knn-both" in outcome.err

@@ -18,11 +18,6 @@ LOCAL = (*QUICK, "--backend", "local")
 SETTINGS = {preset: search_settings(preset) for preset in PRESETS}
 
 
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    return write_simulated(tmp_path_factory.mktemp("small"), rpms=(1800, 1770), seconds=0.7)
-
-
 def runs_of(outcome):
     assert outcome.status == 0, outcome.err
     return {method["name"]: method["runs"] for method in outcome.json["methods"]}
