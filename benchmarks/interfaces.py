@@ -3,7 +3,7 @@
     python benchmarks/interfaces.py [--sizes small usual large] [--preset paper] [--channels 1 3]
 
 Commands are whole processes, with the default back end, on simulated recordings. The large input is
-ten times the usual one, so a call that grows no faster than its job takes at most ten times as long.
+ten times the usual one, so a call that grows with its job takes at most ten times as long.
 """
 
 import argparse

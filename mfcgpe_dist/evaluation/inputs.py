@@ -12,6 +12,7 @@ from mfcgpe_dist.data.dataset import Dataset, Loading, raw_windows
 from mfcgpe_dist.data.examples import Examples, joined
 from mfcgpe_dist.data.scan import Scan
 from mfcgpe_dist.data.windowing import ChannelWindows
+from mfcgpe_dist.evaluation.entropies import entropy_table
 from mfcgpe_dist.evaluation.methods import ENTROPIES, Evolved, Method, needs_samples
 from mfcgpe_dist.evaluation.splits import Split
 from mfcgpe_dist.evaluation.study import Study
@@ -66,8 +67,6 @@ class UsedWindows:
         if isinstance(method, Evolved):
             return self._features(method.settings)
         if method.inputs in ENTROPIES:
-            from mfcgpe_dist.evaluation.entropies import entropy_table
-
             table, seconds = entropy_table(method.inputs, self._samples.examples.table, self._tick)
             return Inputs(replace(self._samples.examples, table=table), seconds)
         if needs_samples(method):

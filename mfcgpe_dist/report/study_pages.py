@@ -40,7 +40,7 @@ def comparison_page(comparison: Comparison, plan: DataPlan) -> str:
         comparison=comparison,
         tables=tables,
         curves=list(zip(_pictures(comparison) if figures else [], figures, strict=True)),
-        **_setting(comparison, plan, (*_LIBRARIES, "scikit-learn", "scipy", "antropy", *peers)),
+        **_setting(comparison, plan, (*_LIBRARIES, "scikit-learn", "scipy", *peers)),
     )
 
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.stats import entropy
 
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation import methods
 from mfcgpe_dist.evaluation.baselines import build_classifier, fit_and_predict
+from mfcgpe_dist.evaluation.entropies import entropy_table, permutation_entropies, sample_entropies
 
 
 @pytest.mark.parametrize("kind", ["knn", "logistic", "svm", "bayes", "mlp", "trees"])
@@ -35,8 +37,6 @@ def test_without_aeon_there_are_nineteen_methods(monkeypatch):
 
 
 def test_multiscale_sample_entropy_follows_its_definition():
-    from mfcgpe_dist.evaluation.entropies import sample_entropies
-
     window = np.random.default_rng(0).standard_normal(600)
     series = window.reshape(-1, 3).mean(axis=1)
     templates = np.lib.stride_tricks.sliding_window_view(series, 3)
@@ -44,12 +44,17 @@ def test_multiscale_sample_entropy_follows_its_definition():
     pairs = [np.triu(close[:, :, :length].all(axis=2), 1).sum() for length in (2, 3)]
     entropies = sample_entropies(window)
     assert len(entropies) == 6
-    assert entropies[2] == pytest.approx(np.log(pairs[0] / pairs[1]), abs=0.01)
+    assert entropies[2] == pytest.approx(np.log(pairs[0] / pairs[1]))
+
+
+def test_multiscale_permutation_entropy_follows_its_definition():
+    window = np.random.default_rng(0).integers(0, 6, 400).astype(float)  # with ties
+    patterns = np.lib.stride_tricks.sliding_window_view(window.reshape(-1, 2).mean(axis=1), 4)
+    counts = np.unique(patterns.argsort(kind="stable"), axis=0, return_counts=True)[1]
+    assert permutation_entropies(window)[1] == pytest.approx(entropy(counts, base=24))
 
 
 def test_entropies_are_finite_for_the_shortest_window_and_unknown_for_a_dead_channel():
-    from mfcgpe_dist.evaluation.entropies import entropy_table
-
     windows = np.random.default_rng(0).standard_normal((20, 2, 32)) * [[1], [0]]
     for kind in methods.ENTROPIES:
         live, dead = entropy_table(kind, windows)[0].T

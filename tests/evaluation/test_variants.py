@@ -57,8 +57,8 @@ def test_a_variants_run_is_the_search_that_its_settings_give_alone(small):
         settings = search_settings(**PAPER | islands | {"generations": 7, "seed": split.seed})
         fitted = fit(study.train.examples.take(split.train), settings, Execution("local"))
         assert found["two"].trials[run].fingerprint == fitted.model.fingerprint
-        islands = fitted.search.islands
-        best = np.mean([max(i.fitness.max() for i in islands if i.view == v) for v in range(3)])
+        final = fitted.search.islands
+        best = np.mean([max(i.fitness.max() for i in final if i.view == v) for v in range(3)])
         assert found["two"].convergence.final[run] == pytest.approx(best)
 
 
