@@ -37,6 +37,29 @@ class RayContext(ExitStack):
     def demands_ray(self, execution: Execution) -> bool:
         return self.allows_ray(execution) and bool(execution.backend == "ray" or execution.address)
 
+    def ray_pays(
+        self, work: costs.Workload, execution: Execution, otherwise: float | None = None
+    ) -> bool:
+        """Whether the work would end sooner on Ray, start-up included.
+
+        `otherwise` is how long it would take if not handed out; by default, its time in process.
+        """
+        otherwise = work.seconds if otherwise is None else otherwise
+        startup = costs.WORKER_SECONDS + (0 if ray_is_running() else costs.SESSION_SECONDS)
+        # In a worker of the caller's own process pool, such as GridSearchCV's, the cores are taken.
+        if otherwise <= startup or multiprocessing.parent_process():
+            return False
+        workers = cores(execution)
+        # Once on Ray, the CPUs that look taken are those that our last workers are giving back.
+        if ray_is_running() and not self.on_ray:
+            from mfcgpe_dist.distributed.session import free_cpus
+
+            workers = min(workers, free_cpus())
+        if workers < 1:
+            return False
+        pooled = bool(work.scoring_seconds) and costs.uses_pool(execution.scoring, work, workers)
+        return startup + work.seconds_on(workers, pooled) < otherwise
+
     def open_ray(self, execution: Execution) -> None:
         if not self.on_ray:
             from mfcgpe_dist.distributed.session import ray_session
@@ -122,24 +145,3 @@ def cores(execution: Execution) -> int:
     from joblib import cpu_count  # unlike os.cpu_count, it knows a container's quota
 
     return cpu_count()
-
-
-def ray_pays(work: costs.Workload, execution: Execution, otherwise: float | None = None) -> bool:
-    """Whether the work would end sooner on Ray, start-up included.
-
-    `otherwise` is how long it would take if not handed out; by default, its time in process.
-    """
-    otherwise = work.seconds if otherwise is None else otherwise
-    startup = costs.WORKER_SECONDS + (0 if ray_is_running() else costs.SESSION_SECONDS)
-    # In a worker of the caller's own process pool, such as GridSearchCV's, the cores are taken.
-    if otherwise <= startup or multiprocessing.parent_process():
-        return False
-    workers = cores(execution)
-    if ray_is_running():
-        from mfcgpe_dist.distributed.session import free_cpus
-
-        workers = min(workers, free_cpus())
-    if workers < 1:
-        return False
-    pooled = bool(work.scoring_seconds) and costs.uses_pool(execution.scoring, work, workers)
-    return startup + work.seconds_on(workers, pooled) < otherwise

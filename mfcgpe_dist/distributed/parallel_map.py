@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from mfcgpe_dist.distributed.context import RayContext, cores, ray_context, ray_pays
+from mfcgpe_dist.distributed.context import RayContext, cores, ray_context
 from mfcgpe_dist.distributed.costs import WORKER_SECONDS, Workload
 from mfcgpe_dist.distributed.payload import pack
 from mfcgpe_dist.errors import ClusterError, InputError, RayLostError
@@ -159,7 +159,7 @@ def _handing_out_pays(
     timing = min(timings[-2:])
     # On Ray, each job that stays here starts workers of its own.
     here = jobs * (timing.seconds + WORKER_SECONDS * context.on_ray)
-    return ray_pays(Workload(jobs, timing.in_process), execution, here)
+    return context.ray_pays(Workload(jobs, timing.in_process), execution, here)
 
 
 def _hand_out(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mfcgpe_dist.distributed.context import RayContext, cores, ray_context, ray_pays
+from mfcgpe_dist.distributed.context import RayContext, cores, ray_context
 from mfcgpe_dist.distributed.costs import Workload, uses_pool
 from mfcgpe_dist.distributed.payload import pack
 from mfcgpe_dist.errors import ClusterError, InputError, RayLostError
@@ -112,7 +112,8 @@ class _AutoBackend:
         if settings.stall:  # it may end any time: expect it to last as long again
             ahead = min(ahead, settings.stall + island.generation)
         time_left = (settings.time_limit or math.inf) - self._seconds_spent
-        return ray_pays(replace(work, steps=min(ahead, time_left / work.seconds)), self._execution)
+        left = replace(work, steps=min(ahead, time_left / work.seconds))
+        return self._context.ray_pays(left, self._execution)
 
     def _move(self) -> None:
         execution = self._execution

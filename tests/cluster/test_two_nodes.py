@@ -1,9 +1,13 @@
-"""A real head and a real worker node. The tests share the head."""
+"""A real head and a real worker node. The tests share the head.
+
+To try another Ray, run them with the Python of an environment that has it.
+"""
 
 import json
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from packaging.version import Version
@@ -16,7 +20,7 @@ from tests.distributed.processes import ROOT, actors, alive, wait_until
 
 SUBMIT = ["mfcgpe", "submit", "--json"]
 SMALL = ["--generations", "3", "--shots", "5"]
-LONG = ["--generations", "60", "--window", "1024"]
+LONG = ["--generations", "500"]
 HERE = ["--backend", "local"]
 slow = pytest.mark.skipif(not os.environ.get("MFCGPE_SLOW"), reason="slow: set MFCGPE_SLOW=1")
 
@@ -76,9 +80,11 @@ def test_a_job_uses_a_late_node_and_outlives_it(
     [scorer] = actors("ScorerActor", head.pid)
     scorer.suspend()
     worker = network.start_node(WORKER, hidden)
-    scorer.resume()
-    wait_until(lambda: actors("ScorerActor", worker.pid) or not alive(job))
-    scorer.suspend()
+    while not actors("ScorerActor", worker.pid):
+        scorer.resume()
+        time.sleep(0.02)
+        scorer.suspend()
+        time.sleep(0.3)
     wait_until(lambda: actors("ScorerActor.load", worker.pid))
     wait_until(lambda: not actors("ScorerActor.load", worker.pid), seconds=400)
     scorer.resume()
@@ -92,7 +98,7 @@ def test_a_job_uses_a_late_node_and_outlives_it(
         network.run(WORKER, ["nft", "delete table inet cut"], check=True)
         worker.kill()
     assert job.returncode == 0, log
-    assert "generation 60 of 60" in log
+    assert "generation 500 of 500" in log
     expected = printed("fit", recordings, *LONG, *HERE, "--out", tmp_path / "local.json")
     facts = json.loads(output)
     assert facts["fingerprint"] == read_model(out).fingerprint == expected["fingerprint"]
@@ -117,6 +123,7 @@ def test_the_example_brings_a_model_back(network, head, tmp_path):
     assert read_model(tmp_path / "model.json").fingerprint in said
 
 
+@slow
 def test_a_comparison_writes_its_files_here(network, head, recordings, hidden, printed):
     arguments = ["compare", recordings, *SMALL, "--runs", "2", "--methods", "robust,svm-raw"]
     facts = json.loads(on_head(network, *SUBMIT, *arguments, "--out", hidden / "table.csv"))

@@ -230,6 +230,14 @@ def test_a_lone_job_runs_here_with_ray_inside(expected):
     assert done.results == [[DRIVER, "ray", expected]]
 
 
+def test_quick_jobs_that_are_fewer_than_the_workers_go_out_after_one():
+    def job(problem, _, execution):
+        return os.getpid() == DRIVER, run_search(problem, execution).backend
+
+    done = parallel_map(job, PROBLEM, range(4), Execution("ray", workers=5))
+    assert done.results == [[True, "ray"]] + [[False, "local"]] * 3
+
+
 def test_auto_hands_out_slow_jobs_after_timing_two(monkeypatch):
     monkeypatch.setattr(costs, "WORKER_SECONDS", 0.1)
 

@@ -12,7 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mfcgpe_dist.distributed import private_ray, search
+from mfcgpe_dist.distributed import private_ray
+from mfcgpe_dist.distributed.context import RayContext
 from mfcgpe_dist.distributed.parallel_map import parallel_map
 from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.distributed.session import ray
@@ -34,11 +35,11 @@ run_search(problem, Execution("ray", workers=1, checkpoint=sys.argv[1]))
 LOSES_RAY = """
 import sys, time, psutil
 from mfcgpe_dist import ClusterError
-from mfcgpe_dist.distributed import search
+from mfcgpe_dist.distributed import context, search
 from mfcgpe_dist.settings import Execution
 from tests.search.problems import outcome, small_problem
 victim, backend, folder = sys.argv[1:]
-search.ray_pays = lambda *_: True
+context.RayContext.ray_pays = lambda *_: True
 def strike(progress):
     if progress.generation == 4:
         [process] = (each for each in psutil.Process().children() if each.name() == victim)
@@ -155,7 +156,7 @@ def test_a_ray_that_cannot_be_confined_is_not_started(monkeypatch, caplog, chang
 
 def test_with_no_short_temporary_folder_auto_stays_in_process(monkeypatch, caplog):
     monkeypatch.setattr(private_ray, "_LONGEST_TEMPORARY_ROOT", 1)
-    monkeypatch.setattr(search, "ray_pays", lambda *_: True)
+    monkeypatch.setattr(RayContext, "ray_pays", lambda *_: True)
     assert run_search(small_problem(), Execution()).backend == "local"
     assert caplog.text.count("Set TMPDIR") == 1
     with pytest.raises(ClusterError, match="Set TMPDIR"):
