@@ -16,14 +16,14 @@ from mfcgpe_dist.gp.trees import Node, formula, parse, to_tokens
 from mfcgpe_dist.search.best_trees import best_tree
 from mfcgpe_dist.search.problem import Problem, ViewProblem
 from mfcgpe_dist.settings import Execution, SearchSettings
-from mfcgpe_dist.views.fault_lines import INPUT_NAMES, INPUTS
+from mfcgpe_dist.views.fault_lines import FAULTS, INPUT_NAMES, INPUTS
 from mfcgpe_dist.views.fault_signs import GeneralModel, Term
 
 SETTINGS = SearchSettings(
-    islands=6,
+    islands=8,
     topology="none",
-    population=150,
-    generations=50,
+    population=100,
+    generations=40,
     tournament=5,
     max_initial_depth=4,
     max_nodes=45,
@@ -46,9 +46,18 @@ def breed(
     problem = Problem((ViewProblem("general", rules, objective),), settings)
     search = run_search(problem, execution, None)
     trees = [best_tree(problem, 0, [island])[0] for island in search.islands]
-    nodes = list(dict.fromkeys(node for tree in trees for node in parse(tree).features()))
+    formulas = [node for tree in trees for node in parse(tree).features()]
+    return weighted(formulas, corpus, credits, search.evaluations)
+
+
+def weighted(
+    formulas: list[Node], corpus: Corpus, credits: Sequence[str] = (), evaluations: int = 0
+) -> GeneralModel:
+    """The model that weighs these formulas best. Those that repeat or add nothing are dropped."""
     table = corpus.inputs.transpose(1, 0, 2).reshape(-1, INPUTS)
-    values = np.array([construct(np.array(n.codes()), table).reshape(3, -1) for n in nodes])
+    distinct = {construct(np.array(node.codes()), table).tobytes(): node for node in formulas}
+    nodes = list(distinct.values())
+    values = np.array([np.frombuffer(column).reshape(len(FAULTS), -1) for column in distinct])
     weights, bias = Likelihood(corpus.classes).best_weights(values)
     signs = chances(np.tensordot(weights, values, 1) + bias)
     # How often a fault leaves no sign is a fact about real machines, if the corpus has any.
@@ -62,7 +71,7 @@ def breed(
         unseen=(inner, outer, ball),
         bred_on=Counter(SIMULATED if r.startswith(SIMULATED) else str(r) for r in corpus.rigs),
         credits=list(credits),
-        evaluations=search.evaluations,
+        evaluations=evaluations,
     )
 
 

@@ -7,7 +7,7 @@ import math
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -136,19 +136,21 @@ def _simulated(seeds: range, rng: np.random.Generator) -> Iterator[tuple[Signal,
         # The cage's real speed is not quite the geometry's: it slips, and the contact angle shifts.
         lag = rng.normal(0.003, 0.006)
         kinematics[1:] += lag * np.array([-1, 1, 1, 1]) * kinematics[[2, 2, 3, 4]]
+        # Every bearing has blemishes and waviness, and nobody wants to hear of them.
+        wavy = replace(machine, rig=replace(machine.rig, spall=rng.uniform(0.6, 0.9)))
+        sound = (wavy, _spread(rng, 0.15, 0.5)) if seed % 2 else (machine, _spread(rng, 0.05, 0.16))
         states = [
-            ("inner", _spread(rng, 0.3, 5), 0),
-            ("outer", _spread(rng, 0.3, 5), 1),
-            ("ball", _spread(rng, 0.5, 5), 2),
-            ("normal", 1.0, NORMAL),
-            (str(rng.choice(ROTOR_FAULTS)), 1.0, NORMAL),
-            # Every bearing has blemishes, and nobody wants to hear of them.
-            (str(rng.choice(FAULTS)), _spread(rng, 0.05, 0.17), NORMAL),
+            (machine, "inner", _spread(rng, 0.27, 5), "inner"),
+            (machine, "outer", _spread(rng, 0.27, 5), "outer"),
+            (machine, "ball", _spread(rng, 0.6, 5), "ball"),
+            (machine, "normal", 1.0, "normal"),
+            (machine, str(rng.choice(ROTOR_FAULTS)), 1.0, "normal"),
+            (sound[0], str(rng.choice(FAULTS)), sound[1], "normal"),
         ]
-        for number, (state, severity, truth) in enumerate(states):
+        for number, (own, state, severity, label) in enumerate(states):
             turns = _spread(rng, *_TURNS)
-            samples = machine.record(state, turns=turns, severity=severity, seed=6 * seed + number)
-            yield Signal(samples, machine.fs, kinematics), truth
+            samples = own.record(state, turns=turns, severity=severity, seed=6 * seed + number)
+            yield Signal(samples, machine.fs, kinematics), LABELS.index(label)
 
 
 def _spread(rng: np.random.Generator, low: float, high: float) -> float:

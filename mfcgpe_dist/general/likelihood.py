@@ -16,10 +16,10 @@ from mfcgpe_dist.general.corpus import LABELS, NORMAL, Corpus
 from mfcgpe_dist.gp.running import run_tree
 from mfcgpe_dist.gp.trees import Trees
 
-HEALTHY_WEIGHT = 3.0  # sound bearings are the rule, and a false alarm costs trust
+HEALTHY_WEIGHT = 4.0  # sound bearings are the rule, and a false alarm costs trust
 _UNSEEN = 0.03  # the chance of each fault where there is no sign, while weights are sought
 _MISLABELLED = 0.0025
-_RIDGE = 2e-4
+_RIDGE = 5e-4
 
 
 def chances(odds: Matrix) -> Matrix:

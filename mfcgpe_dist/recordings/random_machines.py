@@ -67,7 +67,7 @@ def random_machine(seed: int) -> Machine:
         # A sound bearing is not silent: its stiffness changes as each ball passes the load.
         *sometimes(0.4, ((orders["bpfo"], spread(0.02, 0.25)),), ()),
         *sometimes(0.15, ((orders["bpfi"], spread(0.02, 0.12)),), ()),
-        *sometimes(0.3, tuple((k * orders["ftf"], spread(0.03, 0.2)) for k in (1, 2, 3)), ()),
+        *sometimes(0.3, tuple((k * orders["ftf"], spread(0.04, 0.25)) for k in (1, 2, 3)), ()),
     )
     tones = (
         *sometimes(0.4, gear_mesh(int(spread(13, 90)), spread(0.03, 1.0)), ()),
@@ -89,14 +89,15 @@ def random_machine(seed: int) -> Machine:
         scatter=spread(0.08, 0.6),
         load_zone=rng.uniform(0.4, 1.0),
         wobble=sometimes(0.4, rng.uniform(0.1, 0.8)),
-        spall=sometimes(0.35, rng.uniform(0.05, 0.6)),
+        spall=sometimes(0.3, rng.uniform(0.05, 0.4)),
         tumbling=sometimes(0.6, rng.uniform(0.1, 0.7)),
         skid=sometimes(0.6, spread(0.03, 0.4)),
-        drift=sometimes(0.5, spread(0.0005, 0.012)),
+        drift=sometimes(0.5, spread(0.0003, 0.015)),
         rumble=spread(0.05, 0.2),
         other_resonances=sometimes(0.6, resonances(3), ()),
         other_gain=spread(0.5, 100),
         swells=swells,
+        gusts=sometimes(0.6, spread(0.03, 0.2)),
         tones=tones,
         rattles=rattles,
         mains=float(rng.choice([50, 60])),

@@ -63,6 +63,7 @@ class Rig:
     other_resonances: tuple[float, ...] = ()  # rung by the rest, and not by the bearing
     other_gain: float = 1.0  # of the rumble's power in those
     swells: tuple[tuple[float, float], ...] = ()  # (order, depth) of smooth swings in the rumble
+    gusts: float = 0.0  # spread of random swings in it, as of a flow
     tones: tuple[tuple[float, float], ...] = ()  # (order, level), such as a gear mesh's
     rattles: tuple[tuple[float, float], ...] = ()  # (order, level) of regular impacts, as of a rub
     mains: float = 50.0  # Hz
@@ -202,6 +203,9 @@ def _add_steady_sources(
         rumble *= rig.rumble / rumble.std()
         for order, depth in rig.swells:
             rumble *= 1 + depth * wave(order)
+        if rig.gusts:
+            swings = rng.lognormal(0, rig.gusts, int(12 * turns[-1]) + 2)
+            rumble *= np.interp(12 * turns, np.arange(len(swings)), swings)
         signal += rumble
 
 

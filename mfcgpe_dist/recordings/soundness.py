@@ -6,6 +6,7 @@ from mfcgpe_dist.recordings.problems import clipped_share, low_level
 from mfcgpe_dist.recordings.recording import Recording
 
 _FLAT_SAMPLES = 128
+_SPECTRUM = 512
 _MOSTLY_FLAT = 0.5
 _BADLY_CLIPPED = 0.005
 
@@ -27,6 +28,17 @@ def signal_doubt(recording: Recording) -> str | None:
         if (clipped := clipped_share(signal)) >= _BADLY_CLIPPED:
             return f"clipping: {clipped:.1%} of the samples{where} lie on the extremes"
     return None
+
+
+def is_white_noise(signal: np.ndarray) -> bool:
+    """Whether no part of the spectrum stands out, as from a sensor that feels nothing."""
+    start = signal[: _SPECTRUM * 256]
+    if (count := len(start) // _SPECTRUM) < 8:
+        return False
+    blocks = (start - start.mean(dtype=float))[: count * _SPECTRUM].reshape(count, _SPECTRUM)
+    # The top of the spectrum is left out, as an anti-alias filter lowers it.
+    power = (abs(np.fft.rfft(blocks)[:, 1 : _SPECTRUM * 3 // 8]) ** 2).mean(axis=0)
+    return bool(power.max() < np.median(power) * (1 + 6 / count**0.5))
 
 
 def flat_blocks(signal: np.ndarray) -> np.ndarray:

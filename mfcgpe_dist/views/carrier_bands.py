@@ -6,20 +6,23 @@ whose line b lies at b * fs / (2 * size) Hz.
 """
 
 import math
+from bisect import bisect
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Matrix, kernel, portable
+from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.views.loops import clear, mean_of
 
 # The rows: the signal's own spectrum, then the envelope spectra of the whitened signal, of the
 # signal with its resonances left in, and of bands that overlap by half. Each level's are a quarter
 # as wide as the last's, and the narrowest cover only the lowest quarter of the spectrum.
 DIRECT, WHITE, RESONANT, FIRST_BAND = 0, 1, 2, 3
-LEVELS = 4
-MOST_BANDS = 31
-SPECTRA = FIRST_BAND + 7 + 2 * MOST_BANDS
+BANDS_BY_LEVEL = (2, 7, 31, 31)
+FIRST_ROWS = tuple(accumulate(BANDS_BY_LEVEL, initial=WHITE))
+LEVELS = len(BANDS_BY_LEVEL)
+_, _, THIRD_LEVEL, FOURTH_LEVEL, SPECTRA = FIRST_ROWS
 
 SEGMENT_TURNS = 100  # more would resolve nothing: slip and drift are wider than a line by then
 SMALLEST_SIZE = 1 << 9
@@ -50,71 +53,48 @@ def envelope_spectra(
 ) -> np.ndarray:
     """The first `lines` lines of each row's spectra, by row, spectrum and line."""
     number, length, size = segments
-    spectra = np.zeros((len(signals), first_row(levels), lines))
+    spectra = np.zeros((len(signals), FIRST_ROWS[levels], lines))
     step = min(max(1, _BATCH_SAMPLES // size), len(signals) * number)
     padded, transformed = np.empty((step, 2 * size)), np.empty((step, size + 1), complex)
     carriers = np.empty((step, 2, size))
     for start in range(0, len(signals) * number, step):
         rows, places = np.divmod(np.arange(start, min(start + step, len(signals) * number)), number)
-        held = len(rows)
-        for slot, (row, at) in enumerate(zip(rows, places * length, strict=True)):
-            padded[slot, :length] = signals[row, at : at + length]
-        _taper_rows(padded[:held], length)
-        np.fft.rfft(padded[:held], out=transformed[:held])
-        _whiten_rows(transformed.view(float), carriers, rows, spectra)
+        for out, row, at in zip(padded, rows, places * length, strict=False):
+            out[:length] = signals[row, at : at + length]
+            taper_segment(out, length)
+        np.fft.rfft(padded[: len(rows)], out=transformed[: len(rows)])
+        for spectrum, out, row in zip(transformed.view(float), carriers, rows, strict=False):
+            whiten(spectrum, out, spectra[row, DIRECT])
         for level in range(levels):
             # The two large buffers are free by now, and no level needs more.
-            shape = (held, bands_at(level), width_at(level, size))
+            shape = (len(rows), BANDS_BY_LEVEL[level], size // 2 // 4**level)
             bands = _shaped(transformed, shape)
             envelopes = _shaped(padded, (*shape[:2], 2 * shape[2]))
-            _select_rows(carriers, level, bands.view(float))
+            for own, out in zip(carriers, bands.view(float), strict=False):
+                select_bands(own, level, out)
             np.fft.ifft(bands, norm="forward", out=bands)
-            _envelope_rows(bands.view(float), length / size, envelopes)
-            _add_rows(np.fft.rfft(envelopes).view(float), first_row(level), rows, spectra)
+            flat = (each.reshape(-1, 2 * shape[2]) for each in (bands.view(float), envelopes))
+            fill_envelopes(*flat, length / size)
+            for own, row in zip(np.fft.rfft(envelopes).view(float), rows, strict=True):
+                add_spectra(own, FIRST_ROWS[level], spectra[row])
     spectra /= number
     return spectra
 
 
 def band_edges(row: int, fs: float) -> tuple[float, float]:
     """In Hz, of the carrier band whose envelope spectrum is in `row`."""
-    level = level_of(row)
+    level = bisect(FIRST_ROWS, row) - 1
     width = fs / 2 / 4**level
-    low = (row - first_row(level)) * width / 2 if level else 0.0
+    low = (row - FIRST_ROWS[level]) * width / 2 if level else 0.0
     return low, low + width
 
 
 @portable
-def width_at(level: int, size: int) -> int:
-    """A band's lines in the signal's spectrum, and also in the spectrum of its envelope."""
-    for _ in range(level):
-        size //= 4
-    return size // 2
-
-
-@portable
-def bands_at(level: int) -> int:
-    return 2 if level == 0 else 7 if level == 1 else MOST_BANDS
-
-
-@portable
-def first_row(level: int) -> int:
-    row = WHITE
-    for wider in range(level):
-        row += bands_at(wider)
-    return row
-
-
-@portable
-def level_of(row: int) -> int:
-    level = 0
-    while row >= first_row(level + 1):
-        level += 1
-    return level
-
-
-@portable
 def row_width(row: int, size: int) -> int:
-    return width_at(level_of(row), size)
+    """A band's lines in the signal's spectrum, and also in the spectrum of its envelope."""
+    if row < THIRD_LEVEL:
+        return size // (2 if row < FIRST_BAND else 8)
+    return size // (32 if row < FOURTH_LEVEL else 128)
 
 
 @portable
@@ -180,7 +160,7 @@ def select_bands(carriers: Matrix, level: int, bands: Matrix) -> None:
 
 
 @portable
-def fill_envelopes(bands: Matrix, filled: float, envelopes: Matrix) -> None:
+def fill_envelopes(bands: Matrix, envelopes: Matrix, filled: float) -> None:
     """Each band's size about its mean, between the tapered ends of the `filled` share."""
     samples = int(filled * (len(bands[0]) // 2))
     edge = samples // EDGE
@@ -212,35 +192,3 @@ def _add_power(pairs: Floats, power: Floats) -> None:
 
 def _shaped(buffer: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return buffer.reshape(-1)[: math.prod(shape)].reshape(shape)
-
-
-@kernel
-def _taper_rows(padded: Matrix, length: int) -> None:
-    for slot in range(len(padded)):
-        taper_segment(padded[slot], length)
-
-
-@kernel
-def _whiten_rows(
-    transformed: Matrix, carriers: np.ndarray, rows: np.ndarray, spectra: np.ndarray
-) -> None:
-    for slot in range(len(rows)):
-        whiten(transformed[slot], carriers[slot], spectra[rows[slot]][DIRECT])
-
-
-@kernel
-def _select_rows(carriers: np.ndarray, level: int, bands: np.ndarray) -> None:
-    for slot in range(len(bands)):
-        select_bands(carriers[slot], level, bands[slot])
-
-
-@kernel
-def _envelope_rows(bands: np.ndarray, filled: float, envelopes: np.ndarray) -> None:
-    for slot in range(len(bands)):
-        fill_envelopes(bands[slot], filled, envelopes[slot])
-
-
-@kernel
-def _add_rows(transformed: np.ndarray, first: int, rows: np.ndarray, spectra: np.ndarray) -> None:
-    for slot in range(len(rows)):
-        add_spectra(transformed[slot], first, spectra[rows[slot]])

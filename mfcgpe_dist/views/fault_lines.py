@@ -14,6 +14,7 @@ from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.views.carrier_bands import (
     DIRECT,
     FIRST_BAND,
+    LARGEST_SIZE,
     RESONANT,
     SPECTRA,
     WHITE,
@@ -36,6 +37,8 @@ from mfcgpe_dist.views.combs import (
 FAULTS = ("inner", "outer", "ball")
 INNER, BALL = 0, 2
 FEWEST_TURNS = 2.5
+DRIFT = 0.004  # how far a wandering speed smears a line, as a share of its frequency
+SMOOTH_FLOOR = 0.88  # as a root: pure noise gives 0.72, and a running machine somewhat more
 USUAL_CAGE = 0.4  # order, where none is given
 
 # Each is read in the whitened signal, in the resonant one, and in the band where the comb is best.
@@ -52,8 +55,8 @@ READING_NAMES = (
     "centred",  # 1 at the stated order, and 0 at the limit of the search
     # A damaged ball skids and tumbles, and often leaves only these. For a race they are 0.
     "hump",  # the height of all lines near the first two harmonics, which skidding spreads
-    "cage",  # the height of the first harmonics of the cage that carries the ball
-    "roughness",  # the logarithm of the floor over that of noise, which impacts raise
+    "cage",  # the height of the cage's first harmonics, as far as impacts make them
+    "roughness",  # the logarithm of the floor over a smooth one, which impacts raise
 )
 COMB, LINE1, LINE2, UPPER, SIDEBANDS, DEPTH, OVERTONES = 0, 1, 2, 3, 4, 5, 6
 LEAD, UNSHARED, CENTRED, HUMP, CAGE, ROUGHNESS = 7, 8, 9, 10, 11, 12
@@ -98,7 +101,7 @@ def _batches(
     """The rows that can be read, in batches that are cut alike and need as many lines."""
     alike: dict[tuple[Segments, int], list[int]] = {}
     for row, numbers in enumerate(np.array(kinematics, float)):
-        if samples * numbers[0] / 60 / fs >= FEWEST_TURNS and (numbers[1:4] > 0).any():
+        if readable(samples, float(fs), numbers):
             segments = Segments.of(samples, 60 * fs / numbers[0])
             lines = lines_needed(segments.size, float(fs), numbers)
             alike.setdefault((segments, 1 << (lines - 1).bit_length()), []).append(row)
@@ -112,6 +115,14 @@ def _batches(
 def fault_order(kinematics: Floats, fault: int) -> float:
     # A fault on a ball strikes both races in each turn of the ball.
     return 2.0 * kinematics[3] if fault == BALL else kinematics[1 + fault]
+
+
+@portable
+def readable(samples: int, fs: float, kinematics: Floats) -> bool:
+    """Whether an order is known, and a segment holds enough turns of enough samples each."""
+    shaft = kinematics[0] / 60.0 / fs
+    known = kinematics[1] > 0.0 or kinematics[2] > 0.0 or kinematics[3] > 0.0
+    return known and shaft < 0.125 and min(samples, LARGEST_SIZE) * shaft >= FEWEST_TURNS
 
 
 @portable
@@ -151,7 +162,6 @@ def read_lines(
             for fault in range(3):
                 find_comb(own, fault_order(kinematics, fault) * turn, combs[row][2 * fault :])
     cage = shaft * (kinematics[4] if kinematics[4] > 0.0 else USUAL_CAGE)
-    noise = 1.0 + 4.0 / math.sqrt(1.0 * number)  # the power that a search finds by chance
     for fault in range(3):
         out = inputs[fault]
         stated = fault_order(kinematics, fault) * turn
@@ -170,14 +180,17 @@ def read_lines(
             own = roots[row][: min(lines, width)]
             at = combs[row][2 * fault + 1]
             _read_heights(own, at, stated, cage if fault == BALL else shaft, readings)
-            _read_depths(spectra[row], own, at, 1e4 * size / width / length, noise, readings)
+            gain = 1e4 * size / width / length
+            _read_depths(spectra[row], own, at, gain, resolution, number, readings)
             _read_rivals(combs[row], fault, shaft, resolution, readings)
             for column in range(HUMP, READINGS):
                 readings[column] = 0.0
             if fault == BALL:
-                readings[HUMP] = _hump(own, stated)
-                readings[CAGE] = _cage_height(own, cage)
-                readings[ROUGHNESS] = _roughness(spectra[row][: min(len(own), int(8 * turn) + 8)])
+                share = min(1.0, 1.5 * readings[LEAD])  # a race's fault would cause them too
+                low = spectra[row][: min(len(own), int(8.0 * turn) + 8)]
+                readings[HUMP] = share * _hump(own, stated)
+                readings[ROUGHNESS] = share * _roughness(low)
+                readings[CAGE] = min(share * _cage_height(own, cage), 2.0 * readings[ROUGHNESS])
         span = math.log(number * turn / resolution / FEWEST_TURNS) / math.log(100.0)
         out[CONTEXT] = 0.25 * log_height(math.sqrt(row_width(best, size) / stated))
         out[CONTEXT + 1] = max(0.0, min(span, 1.0))
@@ -203,15 +216,29 @@ def _read_heights(roots: Floats, at: float, stated: float, carrier: float, out: 
 
 @portable
 def _read_depths(
-    power: Floats, roots: Floats, at: float, gain: float, noise: float, out: Floats
+    power: Floats,
+    roots: Floats,
+    at: float,
+    gain: float,
+    resolution: float,
+    number: int,
+    out: Floats,
 ) -> None:
+    """From the power about each harmonic, less what a search among noise would find there."""
     total = 1.0
     for harmonic in range(HARMONICS, 0, -1):
         out[OVERTONES] = 0.5 * math.log(total)
-        line = int(harmonic * at + 0.5)
-        if line < len(roots):
-            over = roots[line] * roots[line] * roots[line] * roots[line]
-            total += gain * power[line] * (1.0 - noise / max(over, noise))
+        centre = int(harmonic * at + 0.5)
+        reach = int(DRIFT * centre)
+        if centre + reach < len(roots):
+            held = 0.0
+            over = 0.0
+            for line in range(centre - reach, centre + reach + 1):
+                held += power[line]
+                over += roots[line] * roots[line] * roots[line] * roots[line]
+            lines = 2.0 * reach + 1.0
+            noise = lines * (1.0 + 7.0 / math.sqrt(number * max(1.0, lines / resolution)))
+            total += gain * held / min(lines, resolution) * (1.0 - noise / max(over, noise))
     out[DEPTH] = 0.5 * math.log(total)
 
 
@@ -254,4 +281,4 @@ def _roughness(power: Floats) -> float:
     total = 0.0
     for line in range(len(power)):
         total += math.sqrt(math.sqrt(power[line]))
-    return log_height(total / len(power) / 0.72)  # what noise gives
+    return log_height(total / len(power) / SMOOTH_FLOOR)

@@ -12,9 +12,8 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.gp.primitives import FEATURE
-from mfcgpe_dist.gp.running import run_tree
-from mfcgpe_dist.gp.trees import from_tokens, parse
+from mfcgpe_dist.gp.primitives import FIRST_INPUT, apply, constant_value
+from mfcgpe_dist.gp.trees import arity, from_tokens, parse
 from mfcgpe_dist.views.fault_lines import (
     COMB,
     FAULTS,
@@ -69,10 +68,10 @@ class Formulas(NamedTuple):
         for term in model.terms:
             tokens = (INPUT_NAMES.index(n) if n in INPUT_NAMES else n for n in term.nodes)
             codes += (own := from_tokens(tokens, INPUTS))
-            if parse(own).output != FEATURE:
-                raise ValueError("a term is not a single formula")
+            if len(parse(own).features()) > 1 or not set(map(arity, own)) <= {0, 2}:
+                raise ValueError("a term is not one formula of binary operators")
         weights = [*(term.weight for term in model.terms), model.bias]
-        return cls(np.array(codes, np.int16), np.array(weights))
+        return cls(np.array(codes, np.int64), np.array(weights))
 
 
 def general_model() -> tuple[GeneralModel, Formulas]:
@@ -101,32 +100,36 @@ def fault_signs(signals: Matrix, fs: float, kinematics: Matrix) -> Matrix:
 
 
 def signs_from(inputs: np.ndarray, formulas: Formulas) -> Matrix:
-    signs = np.empty((len(inputs), SIGNS))
-    work = np.empty((INPUTS + len(formulas.codes), len(FAULTS)))
-    stack = np.empty(len(formulas.codes), np.int64)
+    signs, stack = np.empty((len(inputs), SIGNS)), np.empty(len(formulas.codes))
     for own, out in zip(inputs, signs, strict=True):
-        judge_lines(own, *formulas, work, stack, out)
+        judge_lines(own, *formulas, stack, out)
     return signs
 
 
 @portable
-def judge_lines(
-    inputs: Matrix, codes: Ints, weights: Floats, work: Matrix, stack: Ints, signs: Floats
-) -> None:
-    """Fill `signs` from the inputs of `read_lines`. `work` and `stack` are as for `run_tree`."""
-    for column in range(INPUTS):
-        for fault in range(3):
-            work[column][fault] = inputs[fault][column]
-    terms = run_tree(codes, work, INPUTS, stack)
+def judge_lines(inputs: Matrix, codes: Ints, weights: Floats, stack: Floats, signs: Floats) -> None:
+    """Fill `signs` from the inputs of `read_lines`. `stack` is scratch, as long as `codes`.
+
+    `run_tree` could run the terms, but takes five times as long to compile.
+    """
     total = 1.0
     for fault in range(3):
         own = inputs[fault]
+        top = 0
+        for position in range(len(codes) - 1, -1, -1):
+            code = codes[position]
+            if 0 <= code < FIRST_INPUT:
+                top -= 1
+                stack[top - 1] = apply(code, stack[top], stack[top - 1])
+            else:
+                stack[top] = constant_value(code) if code < 0 else own[code - FIRST_INPUT]
+                top += 1
+        odds = weights[top]
+        for term in range(top):
+            odds += weights[term] * stack[top - 1 - term]
         signs[3 + fault] = (own[COMB] + own[READINGS + COMB] + own[2 * READINGS + COMB]) / 3.0
         signs[fault] = math.nan
         if not math.isnan(own[COMB]):
-            odds = weights[terms]
-            for term in range(terms):
-                odds += weights[term] * work[stack[terms - 1 - term]][fault]
             signs[fault] = math.exp(min(odds, 200.0))
             total += signs[fault]
     for fault in range(3):

@@ -1,4 +1,4 @@
-"""What one channel shows of each fault, as a whole and part by part, with the evidence for it."""
+"""What a recording shows of each fault, in any channel or part, with the evidence for it."""
 
 import math
 from dataclasses import dataclass, field
@@ -14,10 +14,12 @@ from mfcgpe_dist.views.fault_lines import (
     USUAL_CAGE,
     lines_needed,
     read_spectra,
+    readable,
 )
 from mfcgpe_dist.views.fault_signs import general_model, signs_from
 
 _MOST_PARTS = 32
+_PART_ODDS = 20  # that a part must give for each part searched, where the whole shows nothing
 _PLOTTED_POINTS = 1_500
 
 
@@ -43,7 +45,35 @@ class EnvelopeSpectrum:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Signs:
+    odds: Floats  # of each fault's sign against none; 0 for a fault that was not looked for
+    strengths: dict[str, float]  # the log heights of the lines of those that were
+    evidence: Evidence | None = None  # for the likeliest
+    spectrum: EnvelopeSpectrum | None = None
+    part: tuple[float, float] | None = None  # in seconds, where only that shows a fault
+
+
+def find_signs(channels: list[tuple[str | None, Floats]], fs: float, kinematics: Floats) -> Signs:
+    """A fault may show in any one channel or part, so the odds are shared out among them."""
+    if not readable(len(channels[0][1]), fs, kinematics):
+        return Signs(np.zeros(len(FAULTS)), {})
+    found = (_sightings(signal, fs, kinematics, name) for name, signal in channels)
+    shown, worst, parts = zip(*found, strict=True)
+    odds, part = np.mean([each.odds for each in shown], axis=0), max(worst, key=_total_odds)
+    in_part = part.odds / (_PART_ODDS * sum(parts))
+    if partly := odds.sum() < 1 < in_part.sum():
+        odds, shown = in_part, (part,)
+    heights = np.fmax.reduce([each.signs[len(FAULTS) :] for each in shown])
+    strengths = {f: float(x) for f, x in zip(FAULTS, heights, strict=True) if not np.isnan(x)}
+    if not strengths:
+        return Signs(odds, strengths)
+    fault = int(np.where(np.isnan(heights), -1, odds).argmax())
+    evidence, spectrum = max(shown, key=lambda each: each.odds[fault]).evidence(fault)
+    return Signs(odds, strengths, evidence, spectrum, part.seconds if partly else None)
+
+
+@dataclass(frozen=True)
+class _Sighting:
     """The signs in one stretch of one channel."""
 
     channel: str | None
@@ -57,7 +87,6 @@ class Sighting:
 
     @property
     def odds(self) -> Floats:
-        """Of each fault's sign against none; 0 for a fault that was not looked for."""
         chances = np.nan_to_num(self.signs[: len(FAULTS)])
         return chances / max(1 - chances.sum(), 1e-12)
 
@@ -96,19 +125,19 @@ class Sighting:
         return evidence, EnvelopeSpectrum(middles, np.maximum.reduceat(roots, starts) ** 2)
 
 
-def sightings(
+def _sightings(
     signal: Floats, fs: float, kinematics: Floats, channel: str | None
-) -> tuple[Sighting, Sighting, int]:
+) -> tuple[_Sighting, _Sighting, int]:
     """The whole, the part with the highest odds of a fault, and the number of parts."""
     segments = Segments.of(len(signal), 60 * fs / kinematics[0])
     lines = lines_needed(segments.size, fs, kinematics)
 
-    def sighting(spectra: Matrix, first: int, number: int) -> Sighting:
+    def sighting(spectra: Matrix, first: int, number: int) -> _Sighting:
         own = segments._replace(number=number)
         inputs, combs = read_spectra(spectra[None], own, fs, kinematics[None])
         seconds = (first * own.length / fs, (first + number) * own.length / fs)
         signs = signs_from(inputs, general_model()[1])[0]
-        return Sighting(channel, seconds, signs, spectra, combs[0], own, fs, kinematics)
+        return _Sighting(channel, seconds, signs, spectra, combs[0], own, fs, kinematics)
 
     parts = np.array_split(np.arange(segments.number), min(segments.number, _MOST_PARTS))
     total, worst = 0.0, []
@@ -121,5 +150,5 @@ def sightings(
     return whole, worst[0], len(parts)
 
 
-def _total_odds(sighting: Sighting) -> float:
+def _total_odds(sighting: _Sighting) -> float:
     return float(sighting.odds.sum())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mfcgpe_dist.compiled import Floats
+from mfcgpe_dist.views.carrier_bands import LARGEST_SIZE
 from mfcgpe_dist.views.families import Family, Survey
 from mfcgpe_dist.views.fault_lines import FAULTS, FEWEST_TURNS
 
@@ -44,8 +45,8 @@ def check_speed(signals: list[Floats], fs: float, kinematics: Floats) -> SpeedCh
     if not rpm > 0:
         return SpeedCheck(rpm)
     orders = {f: order for f, order in zip(FAULTS, (bpfi, bpfo, 2 * bsf), strict=True) if order > 0}
-    if too_fast := _too_fast(fs, rpm, orders):
-        return SpeedCheck(rpm, too_fast, hopeless=True)
+    if wrong_rate := _too_fast(fs, rpm, orders) or _too_slow(len(signals[0]), fs, rpm):
+        return SpeedCheck(rpm, _in_hz(signals, fs, rpm, orders) or wrong_rate, hopeless=True)
     turns = len(signals[0]) / fs * rpm / 60
     if turns < ENOUGH_TURNS:
         doubt = _in_hz(signals, fs, rpm, orders) or _too_few_turns(turns, rpm)
@@ -74,12 +75,10 @@ def check_speed(signals: list[Floats], fs: float, kinematics: Floats) -> SpeedCh
 def impossible_orders(kinematics: Floats) -> str | None:
     rpm, bpfi, bpfo = kinematics[:3]
     given = dict(zip(_ORDER_RANGES, kinematics[1:], strict=True))
-    if bpfi <= bpfo:
+    if bpfi < bpfo:
         return (
-            f"bpfi ({bpfi:g}) is not above bpfo ({bpfo:g}), as it is in every radial bearing: "
+            f"bpfi ({bpfi:g}) is below bpfo ({bpfo:g}), which no bearing's is: "
             "are the two races swapped?"
-            if bpfi < bpfo
-            else None  # a thrust bearing's
         )
     odd = [n for n, (low, high) in _ORDER_RANGES.items() if given[n] < low or given[n] > high]
     if not (odd := odd or ["bpfi", "bpfo"] * bool(bpfi - bpfo > _WIDEST_GAP)):
@@ -100,6 +99,13 @@ def _too_fast(fs: float, rpm: float, orders: dict[str, float]) -> str | None:
         f"at {rpm:g} rpm a fault would strike about {hz:.0f} times a second, which needs a "
         f"sampling rate above {8 * hz:.0f} Hz, not {fs:g}: check the speed and the rate"
     )
+
+
+def _too_slow(samples: int, fs: float, rpm: float) -> str | None:
+    highest = LARGEST_SIZE * rpm / 60 / ENOUGH_TURNS
+    if samples <= LARGEST_SIZE or fs <= 2 * highest:
+        return None
+    return f"at {rpm:g} rpm a turn takes too many samples: resample it to {highest:.0f} Hz or less"
 
 
 def _too_few_turns(turns: float, rpm: float) -> str:

@@ -11,22 +11,25 @@ from mfcgpe_dist.recordings import problems
 from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import FlatSignalError, Recording, Source
-from mfcgpe_dist.recordings.soundness import signal_doubt, why_stopped, without_flat_stretches
+from mfcgpe_dist.recordings.soundness import (
+    is_white_noise,
+    signal_doubt,
+    why_stopped,
+    without_flat_stretches,
+)
 from mfcgpe_dist.recordings.units import canonical_unit, size_in
 from mfcgpe_dist.views.fault_lines import FAULTS
 from mfcgpe_dist.views.fault_signs import general_model
 from mfcgpe_dist.views.kinematics import ORDERS, kinematics_table, likely_orders
-from mfcgpe_dist.views.sightings import EnvelopeSpectrum, Evidence, Sighting, sightings
-from mfcgpe_dist.views.speed_check import SpeedCheck, check_speed
+from mfcgpe_dist.views.sightings import EnvelopeSpectrum, Evidence, Signs, find_signs
+from mfcgpe_dist.views.speed_check import SpeedCheck, Stray, check_speed
 from mfcgpe_dist.views.velocity import Velocity, velocity
 from mfcgpe_dist.workflows.outcomes import Outcomes, judge_each
 
 LABELS = ("normal", *FAULTS, "bearing", "stopped")
 DAMAGED = (*FAULTS, "bearing")
 _QUANTITIES = ("displacement", "velocity", "acceleration")
-_OUTER = FAULTS.index("outer")
 _ANY_ORDER = 4.0  # gives a spectrum to show where there is no order to look for
-_PART_ODDS = 20  # that a part must give for each part searched, where the whole shows nothing
 _DOUBTED = 0.5  # the share of a verdict's probabilities that a doubt leaves it
 _MOST_CONFIDENT = 0.99  # as a bearing nearby may be the damaged one
 _RIVAL = 0.25
@@ -122,41 +125,32 @@ def _running(recording: Recording, balls: int | None) -> tuple[Finding, SpeedChe
     (kinematics,) = kinematics_table(1, rpm=recording.rpm, **given)
     signals = without_flat_stretches(list(recording.signals.values()))
     check = check_speed(signals, recording.fs, kinematics)
-    if check.hopeless:
-        raise InputError(f"{check.doubt}{'.' * (not str(check.doubt).endswith('?'))}")
+    if check.hopeless and check.doubt:
+        raise InputError(check.doubt + "." * (not check.doubt.endswith("?")))
     kinematics[0], stray, remarks = check.rpm, check.stray, []
     if abs(check.rpm / recording.rpm - 1) >= _REFINED:
         remarks.append(f"the shaft's lines put the speed at {check.rpm:.0f} rpm")
     if balls and np.isnan(kinematics[1:4]).all():
-        estimated, fitted = likely_orders(balls, stray and stray.order)
+        estimated, fitted = likely_orders(balls, stray.order if stray else None)
         kinematics[1:] = [estimated[name] for name in ORDERS]
         remarks.append(f"the orders are estimated for {balls} balls")
         stray = None if fitted else stray
-    names = [recording.titles.get(name) for name in recording.signals]
-
-    def look(numbers: Floats) -> list[tuple[Sighting, Sighting, int]]:
-        pairs = zip(signals, names, strict=True)
-        return [sightings(signal, recording.fs, numbers, name) for signal, name in pairs]
-
-    odds, strengths, shown = np.zeros(len(FAULTS)), {}, None
-    if not np.isnan(kinematics[1:4]).all():
-        odds, strengths, shown = _weigh(look(kinematics), recording, remarks)
-    chances = _chances(odds, stray.chance if stray else 0.0)
+    names = (recording.titles.get(name) for name in recording.signals)
+    channels = list(zip(names, signals, strict=True))
+    signs = find_signs(channels, recording.fs, kinematics)
+    chances = _chances(signs.odds, stray.chance if stray else 0.0)
     label = max(chances, key=chances.__getitem__)
-    if label == "bearing" or not shown:
-        order = stray.order if stray else _ANY_ORDER
-        seen = look(kinematics_table(1, rpm=check.rpm, bpfo=order)[0])
-        best = max((whole for whole, _, _ in seen), key=lambda each: each.signs[3 + _OUTER])
-        evidence, spectrum = best.evidence(_OUTER)
-        shown = (evidence if stray else None, spectrum)
-    if stray and label != "bearing":
-        remarks.append(f"an unexplained family of lines lies at order {stray.order:.3g}")
-    if label == "normal" and (unsought := [f for f in FAULTS if f not in strengths]):
-        remarks.append(f"without its order, only a strong {' or '.join(unsought)} fault would show")
-    rival = max(chances.keys() - {label}, key=chances.__getitem__)
-    if chances[rival] >= _RIVAL:
-        remarks.append(f"cannot be told apart from {rival}")
+    if signs.part and label in FAULTS:
+        remarks.append(_where(signs.part, recording, len(signals[0])))
+    remarks += _remarks(label, chances, stray, signs)
+    evidence, spectrum = signs.evidence, signs.spectrum
+    if label == "bearing" or not spectrum:
+        family = kinematics_table(1, rpm=check.rpm, bpfo=stray.order if stray else _ANY_ORDER)
+        shown = find_signs(channels, recording.fs, family[0])
+        evidence, spectrum = shown.evidence if stray else None, shown.spectrum
     doubt = check.doubt or signal_doubt(recording)
+    if label == "normal" and not check.shaft_seen and all(map(is_white_noise, signals)):
+        doubt = "nothing but white noise: is the machine running, and the sensor fixed to it?"
     trust = _DOUBTED if doubt else _MOST_CONFIDENT
     chances = {name: trust * chances.get(name, 0) + (1 - trust) / len(LABELS) for name in LABELS}
     finding = Finding(
@@ -168,35 +162,32 @@ def _running(recording: Recording, balls: int | None) -> tuple[Finding, SpeedChe
         remarks=remarks,
         rpm=check.rpm,
         orders={n: float(x) for n, x in zip(ORDERS, kinematics[1:], strict=True) if x > 0},
-        strengths=strengths,
-        evidence=shown[0],
+        strengths=signs.strengths,
+        evidence=evidence,
         velocity_mm_s=_velocities(recording, signals, check.rpm),
-        spectrum=shown[1],
+        spectrum=spectrum,
     )
     return finding, check
 
 
-def _weigh(
-    channels: list[tuple[Sighting, Sighting, int]], recording: Recording, remarks: list[str]
-) -> tuple[Floats, dict[str, float], tuple[Evidence | None, EnvelopeSpectrum] | None]:
-    """Each fault's odds and strength, and the evidence for the likeliest.
+def _where(part: tuple[float, float], recording: Recording, samples_read: int) -> str:
+    start, stop = ((recording.source.start or 0) + second for second in part)
+    less = ", not counting flat stretches" * (samples_read < len(recording.signal))
+    return f"the fault shows only in part, most from {start:.4g} to {stop:.4g} s{less}"
 
-    A fault may show in any one channel or part, so the odds are shared out among them.
-    """
-    wholes = [whole for whole, _, _ in channels]
-    odds, shown = np.mean([whole.odds for whole in wholes], axis=0), wholes
-    part, parts = max((c[1] for c in channels), key=lambda c: c.odds.sum()), channels[0][2]
-    in_part = part.odds / (_PART_ODDS * parts * len(channels))
-    if odds.sum() < 1 < in_part.sum():
-        odds, shown = in_part, [part]
-        start, stop = ((recording.source.start or 0) + second for second in part.seconds)
-        remarks.append(f"the fault shows only in part, most from {start:.3g} to {stop:.3g} s")
-    heights = np.fmax.reduce([each.signs[len(FAULTS) :] for each in shown])
-    strengths = {f: float(x) for f, x in zip(FAULTS, heights, strict=True) if not np.isnan(x)}
-    if not strengths:
-        return odds, strengths, None
-    fault = int(np.where(np.isnan(heights), -1, odds).argmax())
-    return odds, strengths, max(shown, key=lambda each: each.odds[fault]).evidence(fault)
+
+def _remarks(label: str, chances: dict[str, float], stray: Stray | None, signs: Signs) -> list[str]:
+    remarks = []
+    if stray and label != "bearing":
+        remarks.append(f"an unexplained family of lines lies at order {stray.order:.3g}")
+    if label == "normal" and (unsought := [f for f in FAULTS if f not in signs.strengths]):
+        remarks.append(
+            f"only a strong fault would show where no order is known: {', '.join(unsought)}"
+        )
+    rival = max((name for name in chances if name != label), key=chances.__getitem__)
+    if chances[rival] >= _RIVAL:
+        remarks.append(f"cannot be told apart from {rival}")
+    return remarks
 
 
 def _chances(odds: Floats, stray: float) -> dict[str, float]:
