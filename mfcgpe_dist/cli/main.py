@@ -1,6 +1,7 @@
 """The `mfcgpe` command. Only the module of the command that runs is imported."""
 
 import argparse
+import atexit
 import os
 import signal
 import sys
@@ -114,6 +115,7 @@ class _CtrlC:
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._on_press)
             sys.unraisablehook = self._on_unraisable
+            atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)
 
     def _on_press(self, *_: object) -> None:
         if not self.pressed:
