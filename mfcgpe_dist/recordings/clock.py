@@ -47,8 +47,8 @@ def clock_rate(clock: Channel, given: float | None) -> Rate | None:
     times = clock.read()
     if not len(times):
         return None
-    if not -1e300 < times.min() <= times.max() < 1e300:
-        row = int(np.argmin(np.abs(times) < 1e300))
+    if not -1e30 < times.min() <= times.max() < 1e30:
+        row = int(np.argmin(np.abs(times) < 1e30))
         raise InputError(f"has a missing time at {clock.locate(row)}. Repair or remove that row.")
     unit = size_in(clock.unit, "time")
     if unit and len(clock.head) > 1:

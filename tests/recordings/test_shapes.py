@@ -69,6 +69,10 @@ def test_facts_beside_a_waveform_in_a_row(save, read, refusal):
         same(recording, X)
         assert (recording.fs, recording.unit, recording.rpm) == (FS, "g", pytest.approx(1_482))
         assert str(recording.time) == "2025-03-04 10:00:00"
+    quoted = f"time,speed,{names}\n2025-03-04,24.7,{cells}".replace(",", '","').replace(
+        "\n", '"\n"'
+    )
+    same(read(save(f'"{quoted}"\n' + "," * 99), fs=FS), X)
     assert "cell 2" in refusal(save(f"P-101,24.7,{cells}\n"), fs=FS)
 
 

@@ -46,7 +46,7 @@ class _Shape(NamedTuple):
 
 def record_channels(text: Text, lines: Sequence[str], place: str) -> list[Channel] | None:
     """None unless the opening `lines` are such records, and no plain rows of samples."""
-    filled = [(at, line) for at, line in enumerate(lines[: 2 * BLOCK]) if line.strip()]
+    filled = [(at, line) for at, line in enumerate(lines[: 2 * BLOCK]) if re.search(r"\w", line)]
     long = [(at, line) for at, line in filled if len(line) >= 2 * FEWEST_IN_ROW]
     if not long or not (shape := _packed(filled, long[-1][1]) or _spread(filled, long)):
         return None
@@ -85,9 +85,10 @@ def unpacked(cell: str) -> np.ndarray | None:
 
 def _packed(filled: list[tuple[int, str]], example: str) -> _Shape | None:
     """A header, and under it rows of as many cells, of which one holds a whole waveform."""
+    alone = re.fullmatch('"[^"]*"', example.strip())
     for delimiter in DELIMITERS:
         dialect = Dialect(delimiter)
-        cells = _cells(example, delimiter) if delimiter in example or example[0] == '"' else []
+        cells = _cells(example, delimiter) if delimiter in example or alone else []
         if len(cells) < FEWEST_IN_ROW and any(unpacked(cell) is not None for cell in cells):
             rows = ((at, _cells(line, delimiter)) for at, line in filled)
             header: list[str] = []

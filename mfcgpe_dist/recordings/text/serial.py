@@ -37,7 +37,7 @@ class SerialLog:
         prefix = _PREFIX.match(line)
         stamp = [prefix[1] or prefix[2]] if prefix else []
         pairs = _NAMED.findall(line)
-        if tuple(name for name, *_ in pairs) != self.names:
+        if [name.lower() for name, *_ in pairs] != [name.lower() for name in self.names]:
             return line[prefix.end() if prefix else 0 :].replace("\t", " ")
         return "\t".join(stamp + [value for _, value, _ in pairs])
 
