@@ -64,9 +64,11 @@ def print_findings(lives: list[Life], found: dict) -> None:
     false, stopped = sum(map(sum, healthy)), [said for said, true in stops if true == "stopped"]
     mistaken = sum(said == "stopped" != true for said, true in stops)
     changed = sum(life.new_sensor is not None for life in lives)
+    old_faults = sum(bool(machine["baseline_fault"]) for machine in found["machines"])
     rows = [
         ("healthy recordings in alarm", f"{false:,} of {sum(map(len, healthy)):,}"),
         ("machines with a false alarm", f"{sum(map(any, healthy))} of {len(lives)}"),
+        ("healthy baselines called faulty", f"{old_faults} of {len(lives)}"),
         ("stops reported", f"{stopped.count('stopped'):,} of {len(stopped):,}; {mistaken} false"),
         ("new sensors reported", f"{sum(sensors)} of {changed}; {sensors.count(False)} false"),
     ]

@@ -9,7 +9,7 @@ from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.options import DATA_HELP, add_reading_options, read_options
 from mfcgpe_dist.cli.output import note, progress
 from mfcgpe_dist.cli.verdicts import Columns, add_verdict_options, deliver, trust, verdicts_document
-from mfcgpe_dist.files import VERDICTS
+from mfcgpe_dist.files import PAGE, VERDICTS, write_atomically
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.views.fault_signs import general_model
 from mfcgpe_dist.workflows.diagnose import DAMAGED, Examined, diagnose_all, vibration_unit
@@ -19,6 +19,7 @@ from mfcgpe_dist.workflows.outcomes import Outcomes
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
     add_verdict_options(parser)
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page")
     parser.add_argument("--unit", help="such as g or mm/s, where files state none")
     add_reading_options(parser)
 
@@ -27,9 +28,13 @@ def run(args: argparse.Namespace) -> int:
     alone = not (args.ball_diameter or args.pitch_diameter) and args.contact_angle is None
     balls, args.balls = (args.balls, None) if alone else (None, args.balls)
     unit, sources = vibration_unit(args.unit), find_sources(args.data, read_options(args))
-    check_outputs([(args.out, VERDICTS)], [args.data])
+    check_outputs([(args.out, VERDICTS), (args.report, PAGE)], [args.data])
     with progress("Diagnosing") as tick:
         found = diagnose_all(sources, tick, balls, unit)
+    if args.report and found.recordings:
+        from mfcgpe_dist.report.diagnosis_page import diagnosis_page
+
+        write_atomically(args.report, diagnosis_page(found, args.data.resolve().name))
     printed = dict(PRINTED)
     if any(each.verdict.velocity_mm_s for each in found.recordings):
         printed["mm/s (1x, 2x)"] = _velocity_text

@@ -18,7 +18,7 @@ from mfcgpe_dist.errors import ClusterError, InputError
 
 _TIDYING_SECONDS = 10
 COMMANDS = {
-    "demo": "run the whole job on a simulated rig",
+    "demo": "show diagnose, fit and monitor on simulated machines",
     "diagnose": "give a verdict on each recording, with no training",
     "inspect": "list recordings, how they were read, and their problems",
     "monitor": "follow each machine from its first recordings, and raise alarms",

@@ -1,5 +1,6 @@
 """What each view's formulas read, and which classes they tell apart."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from mfcgpe_dist.gp.primitives import PRIMITIVES
 from mfcgpe_dist.gp.trees import inputs_of
 from mfcgpe_dist.model.ensemble import evolved_features
 from mfcgpe_dist.model.model import FittedView, Model
+from mfcgpe_dist.views.spectra import top_hz
 
 _SHUFFLES = 8
 
@@ -63,7 +65,7 @@ def glossary(model: Model) -> dict[str, str]:
     used = {model.features[column] for view in model.views for column in _inputs(view)}
     unit = (model.frame and model.frame.unit) or "signal unit"
     entries = {
-        feature.name: f"{feature.meaning} ({feature.code}"
+        feature.name: f"{_in_hertz(feature.meaning, model)} ({feature.code}"
         + (f", in {feature.unit.replace('u', unit)})" if feature.unit else ")")
         for feature in (
             layout_of(model.settings, list(model.frame.channels)).features if model.frame else ()
@@ -75,6 +77,17 @@ def glossary(model: Model) -> dict[str, str]:
         if row.meaning and row.name in nodes:
             entries[f"{row.name}({', '.join('abcd'[: row.arity])})"] = row.meaning
     return entries
+
+
+def _in_hertz(meaning: str, model: Model) -> str:
+    """With the range of each "band 3 of 64" in it."""
+
+    def with_range(found: re.Match) -> str:
+        assert model.frame
+        width = top_hz(model.frame.fs) / int(found[2])
+        return f"{found[0]} ({(int(found[1]) - 1) * width:,.0f} to {int(found[1]) * width:,.0f} Hz)"
+
+    return re.sub(r"band (\d+) of (\d+)", with_range, meaning)
 
 
 def _inputs(view: FittedView) -> list[int]:

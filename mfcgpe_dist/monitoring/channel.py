@@ -122,8 +122,8 @@ class ChannelWatch:
         recent.append(excess)
         if outcome.score < 1 and self.alarm:
             self.alarm = _stays_up(np.array(recent))
-        if self.alarm or outcome.score >= NEAR_LIMIT:
-            outcome.change = describe(worst, now.rises, recording.fs) if outcome.score else None
+        if outcome.score >= (CLEAR if self.alarm else NEAR_LIMIT):
+            outcome.change = describe(worst, now.rises, recording.fs)
             outcome.in_lines = bool(fault_of(worst))
             over = sorted(np.flatnonzero(excess >= 1).tolist(), key=lambda at: -excess[at])
             outcome.lines = next(filter(None, map(fault_of, over)), None)

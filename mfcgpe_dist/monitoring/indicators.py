@@ -9,7 +9,7 @@ import numpy as np
 from mfcgpe_dist.compiled import Floats
 from mfcgpe_dist.views import harmonics
 from mfcgpe_dist.views.fault_lines import FAULTS
-from mfcgpe_dist.views.spectra import BANDS, used_lines
+from mfcgpe_dist.views.spectra import BANDS, top_hz
 
 HALF_OCTAVE_EDGES = harmonics.LOWEST_HZ * 2 ** (np.arange(harmonics.HALF_OCTAVES + 1) / 2)
 SHAFT_HARMONICS = 2
@@ -49,7 +49,7 @@ def indicators(values: Floats) -> Floats:
 
 
 def spectrum_edges(fs: float) -> Floats:
-    return np.linspace(0, fs * used_lines(1 << 10) / (1 << 10), BANDS + 1)
+    return np.linspace(0, top_hz(fs), BANDS + 1)
 
 
 def fault_of(indicator: int) -> str | None:

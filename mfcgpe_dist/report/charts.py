@@ -86,7 +86,7 @@ class Chart:
     rules: list[tuple[float, str, str]] = field(default_factory=list)
     levels: list[tuple[float, str]] = field(default_factory=list)
     spans: list[tuple[float, float, str]] = field(default_factory=list)
-    dots: list[tuple[float, float, int]] = field(default_factory=list)
+    dots: list[tuple[float, float, int, str]] = field(default_factory=list)
 
     def line(self, x: ArrayLike, y: ArrayLike, style: str) -> None:
         self.lines.append((" ".join(f"{a:g},{b:g}" for a, b in self._places(x, y)), style))
@@ -102,15 +102,15 @@ class Chart:
         left, right = np.clip(self.x.place([low, high]), 0, 100).tolist()
         self.spans.append((left, round(right - left, 2), style))
 
-    def scatter(self, x: ArrayLike, y: ArrayLike, series: int) -> None:
-        self.dots += [(a, b, series) for a, b in self._places(x, y)]
+    def scatter(self, x: ArrayLike, y: ArrayLike, shape: int, style: str = "") -> None:
+        self.dots += [(a, b, shape, style) for a, b in self._places(x, y)]
 
     def _places(self, x: ArrayLike, y: ArrayLike) -> list[tuple[float, float]]:
         down = (100 - self.y.place(y)).round(1)
         return list(zip(self.x.place(x).tolist(), down.tolist(), strict=True))
 
 
-def extremes(values: np.ndarray) -> np.ndarray:
+def extremes(values: np.ndarray, columns: int = _COLUMNS) -> np.ndarray:
     """The positions of each stretch's lowest and highest value: a short line that loses no peak."""
-    stretches = np.array_split(np.arange(len(values)), min(_COLUMNS, len(values)))
+    stretches = np.array_split(np.arange(len(values)), min(columns, len(values)))
     return np.unique([(at[values[at].argmin()], at[values[at].argmax()]) for at in stretches])

@@ -1,6 +1,6 @@
 """Charts of a model's training: where its classes lie, and how its islands converged."""
 
-from itertools import combinations
+from itertools import combinations, count
 
 import numpy as np
 
@@ -12,9 +12,15 @@ from mfcgpe_dist.model.model import Curve, FittedView, Model
 from mfcgpe_dist.report.charts import Axis, Chart
 
 MOST_ISLANDS = 10
+_COLOURS = 9
 _MOST_DOTS = 300
 _MOST_FORMULAS = 16
 _MOST_MIGRATIONS = 25
+
+
+def class_styles(model: Model) -> list[str]:
+    others = (f"c{number % _COLOURS}" for number in count())
+    return ["healthy" if at == model.healthy else next(others) for at in range(len(model.labels))]
 
 
 def class_chart(model: Model, view: FittedView) -> Chart:
@@ -32,9 +38,9 @@ def class_chart(model: Model, view: FittedView) -> Chart:
         first, second = max(pairs, key=lambda pair: _separation(points[:, pair], classes))
         x, y = points[:, first], points[:, second]
         axes = Axis.around(f"f{first + 1}", x), Axis.around(f"f{second + 1}", y)
-    chart = Chart(*axes)
+    chart, styles = Chart(*axes), class_styles(model)
     for label in np.unique(classes).tolist():
-        chart.scatter(x[classes == label], y[classes == label], label)
+        chart.scatter(x[classes == label], y[classes == label], label, styles[label])
     return chart
 
 
@@ -56,13 +62,13 @@ def convergence_chart(curves: list[Curve]) -> Chart | None:
         return None
     last = max(1, *(generation for curve in curves for generation in curve.generations))
     chart = Chart(Axis("generation", 0, last, True), Axis.around("fitness", values))
-    for number, curve in enumerate(curves):
+    for curve in curves:
         for style, series in (("mean", curve.mean), ("best", curve.best)):
             fitness = np.array(series, float)
             finite = ~np.isnan(fitness)
             generations, fitness = np.array(curve.generations)[finite], fitness[finite]
-            chart.line(generations, fitness, f"{style} c{number}")
+            chart.line(generations, fitness, style)
         if len(fitness) and curve.arrivals:
             arrivals = curve.arrivals[:: -(-len(curve.arrivals) // _MOST_MIGRATIONS)]
-            chart.scatter(arrivals, np.interp(arrivals, generations, fitness), number)
+            chart.scatter(arrivals, np.interp(arrivals, generations, fitness), 0)
     return chart

@@ -42,6 +42,7 @@ class Evidence:
 class EnvelopeSpectrum:
     orders: Floats
     heights: Floats  # amplitudes over the floor
+    band_hz: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ def find_signs(channels: list[tuple[str | None, Floats]], fs: float, kinematics:
     return Signs(odds, strengths, evidence, spectrum, part.seconds if partly else None)
 
 
+def clearest_band(signal: Floats, fs: float, kinematics: Floats) -> EnvelopeSpectrum:
+    """The spectrum with the tallest line, whatever its order. `kinematics` only set its reach."""
+    return _sightings(signal, fs, kinematics, None)[0].clearest()
+
+
 @dataclass(frozen=True)
 class _Sighting:
     """The signs in one stretch of one channel."""
@@ -93,11 +99,7 @@ class _Sighting:
     def evidence(self, fault: int) -> tuple[Evidence, EnvelopeSpectrum]:
         """From the band in which the fault's comb stands tallest."""
         row = WHITE + int(self.combs[WHITE:, 2 * fault].argmax())
-        size, shaft = self.segments.size, float(self.kinematics[0]) / 60
-        turn = 2 * size * shaft / self.fs
-        roots = np.empty(min(self.spectra.shape[1], row_width(row, size)))
-        resolution = 2 * size / self.segments.length
-        over_floor(self.spectra[row], turn, resolution, np.empty(len(roots)), roots)
+        shaft, turn, roots = float(self.kinematics[0]) / 60, self._turn, self._roots(row)
         order = float(self.combs[row, 2 * fault + 1]) / turn
         cage = float(np.nan_to_num(self.kinematics[4], nan=USUAL_CAGE))
         spacing = cage if fault == BALL else 1.0
@@ -120,9 +122,29 @@ class _Sighting:
             sideband_spacing=spacing,
             cage_db=decibels(cage, 2 * cage, 3 * cage),
         )
+        return evidence, self._plotted(row, roots)
+
+    def clearest(self) -> EnvelopeSpectrum:
+        roots = {row: self._roots(row) for row in range(WHITE, len(self.spectra))}
+        row = max(roots, key=lambda row: roots[row][round(self._turn / 2) :].max(initial=0))
+        return self._plotted(row, roots[row])
+
+    @property
+    def _turn(self) -> float:
+        return 2 * self.segments.size * (float(self.kinematics[0]) / 60) / self.fs
+
+    def _roots(self, row: int) -> Floats:
+        size = self.segments.size
+        roots = np.empty(min(self.spectra.shape[1], row_width(row, size)))
+        resolution = 2 * size / self.segments.length
+        over_floor(self.spectra[row], self._turn, resolution, np.empty(len(roots)), roots)
+        return roots
+
+    def _plotted(self, row: int, roots: Floats) -> EnvelopeSpectrum:
         starts = np.arange(0, len(roots), math.ceil(len(roots) / _PLOTTED_POINTS))
-        middles = (starts + (starts[1] - 1) / 2) / turn
-        return evidence, EnvelopeSpectrum(middles, np.maximum.reduceat(roots, starts) ** 2)
+        middles = (starts + (starts[1] - 1) / 2) / self._turn
+        heights = np.maximum.reduceat(roots, starts) ** 2
+        return EnvelopeSpectrum(middles, heights, band_edges(row, self.fs))
 
 
 def _sightings(

@@ -56,6 +56,11 @@ def fft_size(samples: int) -> int:
     return max(SMALLEST_FFT, 1 << (samples - 1).bit_length())
 
 
+def top_hz(fs: float) -> float:
+    """Where the last band ends."""
+    return fs * used_lines(SMALLEST_FFT) / SMALLEST_FFT
+
+
 def batches(windows: Windows, reads: Collection[str]) -> Iterator[tuple[slice, Spectra]]:
     """Each batch's rows and spectra. The next batch overwrites them."""
     count, samples = windows.samples.shape

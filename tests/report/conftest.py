@@ -36,6 +36,7 @@ def hostile(tmp_path_factory):
     new = _with_hostile_labels(write_simulated(folder / "new", seed=2))
     model = folder / "<b>model.json"
     search = ["--islands", "3", "--generations", "12", "--backend", "local"]
+    search += ["--healthy", _LABELS[0]]
     assert main(["fit", str(train), *search, "--out", str(model)]) == 0
     return model, new
 

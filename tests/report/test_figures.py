@@ -1,17 +1,20 @@
-from itertools import combinations
+from datetime import datetime
+from itertools import combinations, pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import hilbert
 
 from mfcgpe_dist.gp.primitives import ADD, DIV, FC2, FCM_FEATURE, FCM_VECTOR, FIRST_INPUT, SQRT
 from mfcgpe_dist.gp.trees import Node
+from mfcgpe_dist.recordings.recording import Recording, Source
 from mfcgpe_dist.recordings.simulation import Rig, simulate
-from mfcgpe_dist.report.charts import Axis, extremes
-from mfcgpe_dist.report.signals import envelope_spectrum, fault_marks
+from mfcgpe_dist.report.charts import Axis, TimeAxis, extremes
+from mfcgpe_dist.report.signals import envelope_of, fault_marks
 from mfcgpe_dist.report.trees import draw_tree
+from mfcgpe_dist.report.verdicts import timeline
 
 
 def nodes(code, *children):
@@ -47,23 +50,37 @@ def test_each_node_is_drawn_once_in_its_own_layer_and_clear_of_the_others(root):
     assert [tag.text for tag in tags] == [f"f{n + 1}" for n in range(len(root.features()))]
 
 
-@pytest.mark.parametrize(
-    ("fault", "name"), [("inner", "inner race"), ("outer", "outer race"), ("ball", "ball")]
-)
-def test_the_tallest_peak_lies_on_the_faults_mark(fault, name):
-    orders = {order: getattr(Rig(), order) for order in ("bpfi", "bpfo", "bsf", "ftf")}
-    marks = {mark.name: mark.hertz for mark in fault_marks({"rpm": 1500, **orders})}
-    hertz, amplitudes = envelope_spectrum(simulate(fault, seconds=4, rpm=1500), 12000, 16000)
-    assert hertz[amplitudes.argmax()] == pytest.approx(marks[name], rel=0.01)
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize("fault", ["inner", "outer", "ball"])
+def test_the_tallest_peak_lies_on_the_faults_mark_in_a_band_that_holds_its_ringing(fault, known):
+    rig = Rig(resonances=(2_900,), damping=0.02, noise=0.3)
+    signal = simulate(fault, fs=51_200, rpm=1_500, rig=rig)
+    recording = Recording(Source(Path()), {"1": signal}, 51_200)
+    kinematics = {"rpm": 1_500, **rig.orders}
+    given = kinematics if known else dict.fromkeys(kinematics, np.nan)
+    envelope = envelope_of(recording, given, slice(None))
+    hertz, heights = envelope.spectrum.orders * envelope.rpm / 60, envelope.spectrum.heights
+    mark = next(mark.hertz for mark in fault_marks(kinematics) if mark.fault == fault)
+    assert hertz[(heights * (hertz > 60)).argmax()] == pytest.approx(mark, rel=0.015)
+    assert heights.max() > 6
+    assert envelope.spectrum.band_hz[0] < 2_900 < envelope.spectrum.band_hz[1]
 
 
-def test_the_envelope_spectrum_is_in_the_signals_unit():
-    time = np.arange(24000) / 12000
-    carrier = (2 + 0.5 * np.cos(2 * np.pi * 87.3 * time)) * np.sin(2 * np.pi * 3000 * time)
-    rumble = 9 * np.sin(2 * np.pi * 30 * time)
-    hertz, amplitudes = envelope_spectrum(carrier + rumble, 12000, 8000)
-    assert hertz[amplitudes.argmax()] == pytest.approx(87.3, abs=0.3)
-    assert amplitudes.max() == pytest.approx(np.sqrt(2) * abs(hilbert(carrier)).std(), rel=0.02)
+@given(st.datetimes(datetime(1970, 1, 1), datetime(2100, 1, 1)), st.floats(1, 9))
+def test_a_time_axis_has_a_few_distinct_ticks(start, log_seconds):
+    texts = [text for _, text in TimeAxis("", 0, 10**log_seconds, start=start).ticks()]
+    assert 1 <= len(texts) <= 7
+    assert all(a != b for a, b in pairwise(texts))
+
+
+def test_a_brief_fault_shows_in_a_long_timeline():
+    windows = ["good"] * 500 + ["outer"] + ["good"] * 299 + [None] * 200
+    assert timeline(windows, "outer", "good") == [
+        ("healthy", 20),
+        ("faulty", 1),
+        ("healthy", 11),
+        ("idle", 8),
+    ]
 
 
 @given(st.lists(st.floats(-1e12, 1e12).map(lambda value: round(value, 9)), min_size=1, max_size=5))

@@ -9,9 +9,20 @@ import pytest
 
 from mfcgpe_dist import MultiViewGPClassifier
 from mfcgpe_dist.model.file import read_model
-from mfcgpe_dist.recordings.simulation import simulate, write_simulated
+from mfcgpe_dist.recordings.simulation import Rig, simulate, write_simulated
+from mfcgpe_dist.report import verdicts
 
-SECTIONS = ["verdicts", "signals", "formulas", "classes", "convergence", "confusion", "settings"]
+SECTIONS = [
+    "verdicts",
+    "trust",
+    "signals",
+    "formulas",
+    "classes",
+    "convergence",
+    "confusion",
+    "settings",
+]
+READING = ["--fs", 12_000, "--rpm", 1_800, *(f"--{k}={v}" for k, v in Rig().orders.items())]
 
 
 def text_of(page, section=None):
@@ -44,7 +55,9 @@ def test_a_page_on_new_recordings_is_whole_repeatable_and_agrees_with_predict(
     recalls = []
     for each in mfcgpe("predict", models[preset], new, "--json").json["recordings"]:
         truth = Path(each["path"]).parent.name
-        row = f"{truth}/1.npy {each['label']} {100 * each['confidence']:.0f} %"
+        doubtful = " doubtful" * (each["unfamiliar"] or each["confidence"] < 0.9)
+        name = f"{truth}/1.npy {each['label']}{doubtful}"
+        row = f"{name} {100 * each['confidence']:.0f} %"
         assert row in text_of(page, "verdicts")
         recalls.append(each["windows"].count(truth) / len(each["windows"]))
     assert f"these windows: {100 * np.mean(recalls):.1f} %" in text_of(page, "confusion")
@@ -115,22 +128,52 @@ def test_nothing_is_replaced_when_no_file_is_usable_or_out_is_an_input(
     assert mfcgpe("report", models["paper"], bad, "--fs", 12000, "--out", out).status == 2
     assert out.read_text() == "old"
     for precious in (models["paper"], rig, rig.parent / "ball" / "1.npy"):
-        outcome = mfcgpe("report", models["paper"], rig, "--out", precious)
-        assert outcome.status == 2
-        assert "one of the inputs" in outcome.err
+        before = precious.read_bytes()
+        assert mfcgpe("report", models["paper"], rig, "--out", precious).status == 2
+        assert precious.read_bytes() == before
 
 
-def test_many_recordings_give_a_small_page_that_keeps_the_rare_verdict(report, models, tmp_path):
-    data = tmp_path / "data"
-    data.mkdir()
-    for number in range(400):
-        np.save(data / f"{number}.npy", simulate("normal", seconds=0.35, seed=number))
-    np.save(data / "long.npy", simulate("normal", seconds=120))
-    np.save(data / "zz-rare.npy", simulate("outer", seed=3))
-    page = report(models["robust"], data, "--fs", 12000, "--rpm", 1800)
-    assert len(page) < 700_000
-    assert "200 of 402 recordings" in page
-    assert all("zz-rare.npy outer" in text_of(page, part) for part in ("verdicts", "signals"))
+@pytest.mark.parametrize("command", ["report", "diagnose"])
+def test_faults_come_first_and_none_gives_way_to_a_healthy_row(
+    mfcgpe, models, tmp_path, monkeypatch, command
+):
+    monkeypatch.setattr(verdicts, "HEALTHY_ROWS_UP_TO", 5)
+    monkeypatch.setattr(verdicts, "MOST_PICTURES", 4)
+    (data := tmp_path / "data").mkdir()
+    for number, fault in enumerate(["normal"] * 6 + ["outer"] * 7 + ["inner"]):
+        np.save(data / f"{number}-{fault}.npy", simulate(fault, seconds=1, seed=number))
+    own = [models["robust"], data, "--out"] if command == "report" else [data, "--report"]
+    assert mfcgpe(command, *own, tmp_path / "page.html", *READING).status == 0
+    page = (tmp_path / "page.html").read_text("utf-8")
+    rows = re.findall(r'<th scope="row">(?:<a href="#(.*?)">)?\d+-(\w+)\.npy', page)
+    assert sorted(fault for _, fault in rows[:8]) == ["inner"] + ["outer"] * 7
+    assert [fault for _, fault in rows[8:]] == ["normal"] * verdicts.HEALTHY_PICTURES
+    assert {fault for anchor, fault in rows if anchor} == {"inner", "outer", "normal"}
+    for anchor, fault in rows:
+        assert not anchor or re.search(rf'<article id="{anchor}">\s*<h3>\d+-{fault}', page)
+    assert "8 faulty: outer (7), inner (1)" in text_of(page, "verdicts")
+
+
+def test_the_waveform_is_of_the_faulty_part(report, models, tmp_path):
+    parts = [simulate("normal", seconds=2.4), simulate("outer", seconds=1.4)]
+    np.save(tmp_path / "late.npy", np.concatenate(parts))
+    words = text_of(report(models["robust"], tmp_path / "late.npy", *READING), "signals")
+    assert "late.npy outer" in words
+    assert float(re.search(r"from ([\d.]+) s into the recording", words)[1]) >= 2.3
+
+
+def test_each_term_is_defined_with_the_first_formulas_that_use_it(report, models):
+    model = read_model(models["robust"])
+    words, defined = report(models["robust"]).split('<section id="formulas">')[1], set()
+    assert all(term in words.split("<article>")[0] for term in ("view", "FC2", "FCm"))
+    for article, formulas in zip(
+        words.split("<article>")[1:], model.formulas().values(), strict=True
+    ):
+        defined |= set(re.findall(r"<dt><code>(\w+)", article))
+        assert set(re.findall(r"\b[a-z]\w+", " ".join(formulas))) <= defined
+    band, low, high = re.search(r"band (\d+) of 64 \(([\d,]+) to ([\d,]+) Hz", words).groups()
+    edges = [int(edge.replace(",", "")) for edge in (low, high)]
+    assert edges == pytest.approx(5_250 / 64 * np.array([int(band) - 1, int(band)]), abs=0.5)
 
 
 def test_evaluate_writes_a_page_with_its_figures_and_its_split(mfcgpe, rig, tmp_path):
@@ -147,8 +190,13 @@ def test_the_demo_is_right_and_writes_its_page_here(mfcgpe, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     result = mfcgpe("demo", "--backend", "local", "--json").json
     assert result["right"] == len(result["recordings"])
-    assert result["recordings"][-1]["unfamiliar"]
-    assert "simulated" in (tmp_path / "mfcgpe-demo.html").read_text("utf-8")
+    labels = [
+        [each["label"] for each in part["recordings"]] for part in (result, result["diagnose"])
+    ]
+    assert labels[0] == labels[1]
+    assert [each["fault"] for each in result["monitor"]["machines"]][:3] == ["outer", "inner", None]
+    for name in ("mfcgpe-demo.html", "mfcgpe-demo-plant.html"):
+        assert "simulated" in (tmp_path / name).read_text("utf-8")
 
 
 def test_the_demo_finds_another_place_where_it_cannot_write(mfcgpe, tmp_path, monkeypatch):
