@@ -206,6 +206,8 @@ class Expressions:
                 return Value(reduce(f"py_{name}_{kind}({{}}, {{}})".format, each_text), kind)
             case ast.Attribute(ast.Name("math"), name), [number] if name in _LIBM:
                 return Value(f"{name}({self.typed(number, 'float').text})", "float")
+            case ast.Attribute(ast.Name("math"), "ceil" | "floor" as name), [number]:
+                return Value(f"py_{name}({self.typed(number, 'float').text})", "int")
             case ast.Attribute(ast.Name("math"), name), [number] if name in _TESTS:
                 return Value(
                     f"{name}((double){self.typed(number, 'float').operand}) != 0", "bool", True

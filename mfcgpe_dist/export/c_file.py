@@ -12,7 +12,7 @@ from mfcgpe_dist.data.dataset import machine_by_orders
 from mfcgpe_dist.export.c_expressions import global_name
 from mfcgpe_dist.export.c_functions import translate
 from mfcgpe_dist.export.c_memory import Flash, Scratch, element_type, initialiser
-from mfcgpe_dist.export.c_spectra import passes
+from mfcgpe_dist.export.c_spectra import passes, starts
 from mfcgpe_dist.export.contents import Contents
 from mfcgpe_dist.export.literals import c_number, c_numbers, c_string
 from mfcgpe_dist.export.rendering import render
@@ -26,10 +26,12 @@ from mfcgpe_dist.views.table import LARGEST_SAMPLE
 def c_file(model: Model) -> str:
     contents, flash, scratch = Contents(model), Flash(), Scratch()
     ensemble = contents.ensemble
-    stages = passes(contents.views, model.frame.window) if model.frame else []
+    constant = {"slopes": model.trend.slopes, "rules": ensemble.rules}
+    stages = passes(contents, model.frame.window) if model.frame else []
+    if contents.signs:
+        constant |= contents.general_formulas._asdict()
     extracting = [function for each in stages for function in each.functions]
     program = gather([load_window, consult, contents.vote, *extracting])
-    constant = {"slopes": model.trend.slopes, "rules": ensemble.rules}
     variable = {
         "loaded": np.zeros(len(model.features)),
         "space": ensemble.workspace(),
@@ -42,6 +44,7 @@ def c_file(model: Model) -> str:
         "c_string": c_string,
         "element_type": element_type,
         "order_ranges": order_ranges,
+        "starts": starts,
         "with_library": with_library,
     }
     return render(
@@ -55,7 +58,7 @@ def c_file(model: Model) -> str:
         variable={name: initialiser(value, scratch.place) for name, value in variable.items()},
         arrays=flash.arrays,
         voting_room=scratch.used,
-        doubles=max([scratch.used["double"], *(each.room for each in stages)]),
+        doubles=max([scratch.used["double"], *(sum(each.widths.values()) for each in stages)]),
         passes=stages,
         kinematics=KINEMATICS,
         largest_sample=LARGEST_SAMPLE,

@@ -1,15 +1,18 @@
 """The passes in which a C predictor computes the spectra that its views read, and their memory.
 
-templates/spectra.c.j2 follows `views.spectra.batches`, for one window and in far less room.
+Their templates follow `spectra.batches` and `carrier_bands.envelope_spectra`, for one window and in
+far less room.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 
-from mfcgpe_dist.views import loops, spectra
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.export.contents import Contents
+from mfcgpe_dist.views import carrier_bands, fault_lines, fault_signs, loops, spectra
 from mfcgpe_dist.views.spectra import BANDS, ENVELOPES, SUBBANDS, FromSpectra, fft_size
-from mfcgpe_dist.views.view import View
 
 # The functions that the template calls for each spectrum.
 _STAGES: dict[str, tuple[Callable, ...]] = {
@@ -33,6 +36,7 @@ class Pass:
     computes: dict[str, FromSpectra]  # by the view's name
     in_place: bool = False
 
+    template = "spectra.c.j2"
     subbands, envelopes, bands = SUBBANDS, ENVELOPES, BANDS
 
     @property
@@ -56,7 +60,7 @@ class Pass:
         return 0 if window.bit_count() == 1 else 1 << (window + window // 2 - 1).bit_length()
 
     @property
-    def _widths(self) -> dict[str, int]:
+    def widths(self) -> dict[str, int]:
         size, reads = self.size, self.reads
         plain = (4 * self.convolution or self.window + 2) * ("plain" in reads)
         if self.in_place:
@@ -71,19 +75,65 @@ class Pass:
             "carriers": size * (ENVELOPES if "envelopes" in reads else "subbands" in reads),
         }
 
-    @property
-    def starts(self) -> dict[str, int]:
-        """Where each array starts in the workspace."""
-        return dict(zip(self._widths, accumulate(self._widths.values(), initial=0), strict=False))
+
+@dataclass(frozen=True)
+class SignsPass:
+    """The signs view, whose spectra are made and read one at a time."""
+
+    window: int
+    nodes: int  # in the general model's formulas
+
+    template = "signs.c.j2"
+    functions = (
+        fault_lines.readable,
+        fault_lines.lines_needed,
+        fault_lines.read_lines,
+        carrier_bands.segments_of,
+        carrier_bands.row_width,
+        carrier_bands.taper_segment,
+        carrier_bands.whiten,
+        carrier_bands.select_bands,
+        carrier_bands.fill_envelopes,
+        carrier_bands.add_spectra,
+        fault_signs.judge_lines,
+        loops.clear,
+    )
+    bands_by_level = carrier_bands.BANDS_BY_LEVEL
+    faults, root_rows = len(fault_lines.FAULTS), fault_lines.ROOT_ROWS
 
     @property
-    def room(self) -> int:
-        return sum(self._widths.values())
+    def widths(self) -> dict[str, int]:
+        size = carrier_bands.segments_of(self.window, math.inf).size
+        return {
+            "power": size // 2,
+            "roots": size // 2,  # its rows of scratch run on into the next
+            "padded": 2 * size + 2,
+            "carriers": 2 * size,
+            "combs": fault_lines.SHAFT_COMB + 1,
+            "found": self.faults + 1,
+            "inputs": self.faults * fault_lines.INPUTS,
+            "stack": self.nodes,
+        }
 
 
-def passes(views: list[View], window: int) -> list[Pass]:
-    """One for each view that works in place, and one for all the others."""
-    computes = {view.name: view.compute for view in views if isinstance(view.compute, FromSpectra)}
-    alone = [Pass(window, {name: each}, True) for name, each in computes.items() if each.in_place]
-    others = {name: each for name, each in computes.items() if not each.in_place}
-    return alone + [Pass(window, others)] * bool(others)
+def passes(contents: Contents, window: int) -> list[Pass | SignsPass]:
+    """One for each view that works in place, one for the signs, and one for all the others."""
+    found: list[Pass | SignsPass] = []
+    sharing = {}
+    for view in contents.views:
+        if view is contents.signs:
+            found.append(SignsPass(window, len(contents.general_formulas.codes)))
+        elif not isinstance(view.compute, FromSpectra):
+            raise InputError(
+                f"The view {view.name!r} is not made of portable functions, as C needs."
+            )
+        elif view.compute.in_place:
+            found.append(Pass(window, {view.name: view.compute}, in_place=True))
+        else:
+            sharing[view.name] = view.compute
+    return [*found, Pass(window, sharing)] if sharing else found
+
+
+def starts(widths: dict[str, int]) -> dict[str, int]:
+    """Where each of a pass's arrays starts in the workspace."""
+    return dict(zip(widths, accumulate(widths.values(), initial=0), strict=False))

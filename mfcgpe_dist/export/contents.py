@@ -11,7 +11,8 @@ from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.vote import EVOLVED, KNNS, Voter, majority_vote
 from mfcgpe_dist.model.weighted_vote import weighted_vote
-from mfcgpe_dist.views.spectra import FromSpectra
+from mfcgpe_dist.views.fault_signs import Formulas, general_model
+from mfcgpe_dist.views.signs import sign_features
 from mfcgpe_dist.views.table import Layout
 from mfcgpe_dist.views.view import View
 
@@ -60,7 +61,15 @@ class Contents:
                 if any(block.start <= column < block.stop for column in read)
             }
             self.views = [view for view in self.layout.measured if view.name in needed]
-            self.views = [view for view in self.views if isinstance(view.compute, FromSpectra)]
+
+    @property
+    def signs(self) -> View | None:
+        """The view that the general model computes, if it votes."""
+        return next((view for view in self.views if view.compute is sign_features), None)
+
+    @property
+    def general_formulas(self) -> Formulas:
+        return general_model()[1]
 
     @property
     def uses_speed(self) -> bool:

@@ -14,6 +14,7 @@ from mfcgpe_dist.export.source import Definition, Program, gather
 from mfcgpe_dist.export.vectorising import HELPERS, vectorised
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.vote import consult, load_window
+from mfcgpe_dist.views.fault_signs import Formulas, general_model
 from mfcgpe_dist.views.kinematics import kinematics_table, with_default_orders
 from mfcgpe_dist.views.table import extract, unusable_rows
 from mfcgpe_dist.views.windows import flat_rows
@@ -21,7 +22,7 @@ from mfcgpe_dist.views.windows import flat_rows
 # What the template defines, and what it calls for a model of windows.
 _TAKEN = """CHANNELS FAULT_ORDERS FEATURES FS LABELS MACHINES REASONS UNIT WINDOW Diagnosis diagnose
     predict predict_proba unfamiliar _as_input _feature_table _kinematics _machine_numbers _refuse
-    _LAYOUT _RULES _TREND _VOTERS"""
+    _FORMULAS _LAYOUT _RULES _TREND _VOTERS"""
 _FOR_WINDOWS = (
     extract,
     flat_rows,
@@ -38,7 +39,8 @@ def python_file(model: Model) -> str:
     if model.frame:
         roots += _FOR_WINDOWS
         roots += [getattr(view.compute, "fill", view.compute) for view in contents.views]
-    program = gather(roots, _TAKEN.split())
+    roots += [Formulas] if contents.signs else []
+    program = gather(roots, _TAKEN.split(), left=[general_model])
     return render(
         "predictor.py.j2",
         model,

@@ -39,12 +39,13 @@ class Program:
     names: dict[Any, str] = field(default_factory=dict)  # of the functions and classes
 
 
-def gather(roots: Iterable[Any], taken: Iterable[str] = ()) -> Program:
+def gather(roots: Iterable[Any], taken: Iterable[str] = (), left: Iterable[Any] = ()) -> Program:
     """The `roots`, with the functions, classes and constants that they reach.
 
     The earlier roots have first call on their names, after those `taken` by hand-written code.
+    That code also stands in for the functions that are `left` out.
     """
-    program, owners, visited = Program(), dict[str, Any].fromkeys(taken), set()
+    program, owners, visited = Program(), dict[str, Any].fromkeys(taken), set(left)
 
     def claim(name: str, value: Any) -> str:
         while repr(owners.setdefault(name, value)) != repr(value):
@@ -93,7 +94,8 @@ def _globals_used(definition: Definition, scope: dict[str, Any]) -> list[str]:
         if isinstance(kind, ast.Name) and hasattr(scope.get(kind.id), "_fields")
     ]
     own = {*names_in(body, ast.Store), *(each.arg for each in parameters)}
-    used = (name for name in names_in(body) if name in scope and name not in own)
+    defaults = node.args.defaults if isinstance(node, ast.FunctionDef) else []
+    used = (name for name in names_in([*defaults, *body]) if name in scope and name not in own)
     return [name for name in (*records, *used) if not isinstance(scope[name], ModuleType)]
 
 

@@ -40,12 +40,15 @@ class Segments(NamedTuple):
     length: int
     size: int
 
-    @classmethod
-    def of(cls, samples: int, samples_a_turn: float) -> "Segments":
-        longest = min(max(SEGMENT_TURNS * samples_a_turn, SMALLEST_SIZE), LARGEST_SIZE)
-        number = math.ceil(samples / longest)
-        length = samples // number
-        return cls(number, length, max(SMALLEST_SIZE, 1 << (length - 1).bit_length()))
+
+@portable
+def segments_of(samples: int, samples_a_turn: float) -> Segments:
+    longest = min(max(SEGMENT_TURNS * samples_a_turn, SMALLEST_SIZE), LARGEST_SIZE)
+    number = math.ceil(samples / longest)
+    size = SMALLEST_SIZE
+    while size < samples // number:
+        size *= 2
+    return Segments(number, samples // number, size)
 
 
 def envelope_spectra(
@@ -71,7 +74,7 @@ def envelope_spectra(
             bands = _shaped(transformed, shape)
             envelopes = _shaped(padded, (*shape[:2], 2 * shape[2]))
             for own, out in zip(carriers, bands.view(float), strict=False):
-                select_bands(own, level, out)
+                select_bands(own, level, 0, out)
             np.fft.ifft(bands, norm="forward", out=bands)
             flat = (each.reshape(-1, 2 * shape[2]) for each in (bands.view(float), envelopes))
             fill_envelopes(*flat, length / size)
@@ -145,12 +148,12 @@ def whiten(spectrum: Floats, carriers: Matrix, direct: Floats) -> None:
 
 
 @portable
-def select_bands(carriers: Matrix, level: int, bands: Matrix) -> None:
+def select_bands(carriers: Matrix, level: int, first: int, bands: Matrix) -> None:
     """Each band's lines under a rounded window, so that its envelope needs no higher rate."""
     width = len(bands[0]) // 2
-    for band in range(len(bands)):
+    for band in range(first, first + len(bands)):
         lines = carriers[0 if level > 0 else band][band * width if level > 0 else 0 :]
-        out = bands[band]
+        out = bands[band - first]
         steepness = 4.0 if level > 0 else 64.0
         for i in range(width):
             place = (i + 0.5) / width

@@ -39,9 +39,9 @@ def log_height(root: float) -> float:
 @portable
 def root_at(roots: Floats, at: float) -> float:
     """By a parabola through the three nearest lines; 1 outside the spectrum."""
-    line = int(at + 0.5)
-    if not 1 <= line < len(roots) - 1:
+    if not 1.0 <= at + 0.5 < len(roots) - 1:
         return 1.0
+    line = int(at + 0.5)
     slope = 0.5 * (roots[line + 1] - roots[line - 1])
     bend = 0.5 * (roots[line + 1] + roots[line - 1]) - roots[line]
     return roots[line] + (at - line) * (slope + (at - line) * bend)

@@ -5,7 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
-from mfcgpe_dist.views.carrier_bands import DIRECT, WHITE, Segments, envelope_spectra, row_width
+from mfcgpe_dist.views.carrier_bands import (
+    DIRECT,
+    WHITE,
+    envelope_spectra,
+    row_width,
+    segments_of,
+)
 from mfcgpe_dist.views.combs import HARMONICS, SPEED_ERROR, discount_shaft, over_floor
 from mfcgpe_dist.views.fault_signs import fault_signs
 
@@ -28,7 +34,7 @@ class Survey:
 
     def __init__(self, signals: list[Floats], fs: float, rpm: float, levels: int = 1) -> None:
         excerpts = _loudest(signals, round(_TURNS * 60 * fs / rpm))
-        segments = Segments.of(excerpts.shape[1], 60 * fs / rpm)
+        segments = segments_of(excerpts.shape[1], 60 * fs / rpm)
         self._excerpts, self._fs, self.rpm, self.hz = excerpts, fs, rpm, rpm / 60
         self._turn = 2 * segments.size * self.hz / fs
         self._resolution = 2 * segments.size / segments.length

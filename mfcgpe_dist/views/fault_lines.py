@@ -7,10 +7,11 @@ amplitude over the floor around it; `turn` is the number of lines to one shaft o
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Matrix, portable
+from mfcgpe_dist.compiled import Floats, Matrix, kernel, portable
 from mfcgpe_dist.views.carrier_bands import (
     DIRECT,
     FIRST_BAND,
@@ -21,6 +22,7 @@ from mfcgpe_dist.views.carrier_bands import (
     Segments,
     envelope_spectra,
     row_width,
+    segments_of,
 )
 from mfcgpe_dist.views.combs import (
     HARMONICS,
@@ -69,8 +71,20 @@ INPUT_NAMES = (
 INPUTS = len(INPUT_NAMES)
 # For each spectrum, `combs` holds each fault's score and spacing, and then the shaft's score.
 SHAFT_COMB = 2 * len(FAULTS)
+ROOT_ROWS = 3
 
 _BATCH_LINES = 1 << 12
+
+
+class Reader(NamedTuple):
+    """What `read_lines` keeps as it goes through one signal's spectra."""
+
+    segments: Segments
+    fs: float
+    kinematics: Floats
+    roots: Matrix  # those of the direct spectrum; the other rows are scratch
+    found: Floats  # each fault's best score in a band so far, and then the shaft's spacing
+    inputs: Matrix  # a row for each fault
 
 
 def line_inputs(signals: Matrix, fs: float, kinematics: Matrix) -> np.ndarray:
@@ -89,9 +103,10 @@ def read_spectra(
     """The inputs and the combs of each row of `envelope_spectra`."""
     inputs = np.empty((len(spectra), len(FAULTS), INPUTS))
     combs = np.zeros((len(spectra), SPECTRA, SHAFT_COMB + 1))
-    roots = np.empty((SPECTRA + 1, spectra.shape[2]))
+    roots, found = np.empty((ROOT_ROWS, spectra.shape[2])), np.empty(len(FAULTS) + 1)
     for row, numbers in enumerate(np.array(kinematics, float)):
-        read_lines(spectra[row], *segments, float(fs), numbers, roots, combs[row], inputs[row])
+        reader = Reader(segments, float(fs), numbers, roots, found, inputs[row])
+        _read_all(reader, spectra[row], combs[row])
     return inputs, combs
 
 
@@ -102,7 +117,7 @@ def _batches(
     alike: dict[tuple[Segments, int], list[int]] = {}
     for row, numbers in enumerate(np.array(kinematics, float)):
         if readable(samples, float(fs), numbers):
-            segments = Segments.of(samples, 60 * fs / numbers[0])
+            segments = segments_of(samples, 60 * fs / numbers[0])
             lines = lines_needed(segments.size, float(fs), numbers)
             alike.setdefault((segments, 1 << (lines - 1).bit_length()), []).append(row)
     for (segments, lines), rows in alike.items():
@@ -135,64 +150,62 @@ def lines_needed(size: int, fs: float, kinematics: Floats) -> int:
     return int(min(0.5 * size, (highest * (1.0 + SPEED_ERROR) + 3.0) * turn + 32.0))
 
 
-@portable
-def read_lines(
-    spectra: Matrix,
-    number: int,
-    length: int,
-    size: int,
-    fs: float,
-    kinematics: Floats,
-    roots: Matrix,
-    combs: Matrix,
-    inputs: Matrix,
-) -> None:
-    """Fill `combs`, and a row of `inputs` for each fault. `roots` has a row more than `spectra`."""
-    lines = lines_needed(size, fs, kinematics)
-    turn = kinematics[0] / 30.0 / fs * size
-    resolution = 2.0 * size / length
-    shaft = turn
+@kernel
+def _read_all(reader: Reader, spectra: Matrix, combs: Matrix) -> None:
     for row in range(SPECTRA):
-        own = roots[row][: min(lines, row_width(row, size))]
-        over_floor(spectra[row], turn, resolution, roots[SPECTRA], own)
-        if row == WHITE:
-            shaft = find_shaft(roots[DIRECT][:lines], own, turn)
-        if row > DIRECT:
-            combs[row][SHAFT_COMB] = discount_shaft(own, shaft, resolution, roots[SPECTRA])
-            for fault in range(3):
-                find_comb(own, fault_order(kinematics, fault) * turn, combs[row][2 * fault :])
+        read_lines(reader, row, spectra[row], combs[row])
+
+
+@portable
+def read_lines(reader: Reader, row: int, power: Floats, combs: Floats) -> None:
+    """Fill one spectrum's `combs`. Once all have been read in turn, the inputs are complete.
+
+    They come one at a time so that the C export need not hold them all.
+    """
+    number = reader.segments.number
+    size = reader.segments.size
+    kinematics = reader.kinematics
+    lines = lines_needed(size, reader.fs, kinematics)
+    turn = kinematics[0] / 30.0 / reader.fs * size
+    resolution = 2.0 * size / reader.segments.length
+    width = row_width(row, size)
+    own = reader.roots[min(row, 1)][: min(lines, width)]
+    over_floor(power, turn, resolution, reader.roots[2], own)
+    if row == DIRECT:
+        return
+    if row == WHITE:
+        reader.found[3] = find_shaft(reader.roots[DIRECT][:lines], own, turn)
+    shaft = reader.found[3]
+    combs[SHAFT_COMB] = discount_shaft(own, shaft, resolution, reader.roots[2])
+    for fault in range(3):
+        find_comb(own, fault_order(kinematics, fault) * turn, combs[2 * fault :])
     cage = shaft * (kinematics[4] if kinematics[4] > 0.0 else USUAL_CAGE)
     for fault in range(3):
-        out = inputs[fault]
+        if row > FIRST_BAND and not combs[2 * fault] > reader.found[fault]:
+            continue
+        reader.found[fault] = combs[2 * fault]
+        out = reader.inputs[fault]
         stated = fault_order(kinematics, fault) * turn
         if not 0.0 < stated < 0.25 * size:
             for column in range(INPUTS):
                 out[column] = math.nan
             continue
-        best = FIRST_BAND
-        for row in range(FIRST_BAND, SPECTRA):
-            if combs[row][2 * fault] > combs[best][2 * fault]:
-                best = row
-        for view in range(3):
-            row = WHITE if view == 0 else RESONANT if view == 1 else best
-            readings = out[view * READINGS :]
-            width = row_width(row, size)
-            own = roots[row][: min(lines, width)]
-            at = combs[row][2 * fault + 1]
-            _read_heights(own, at, stated, cage if fault == BALL else shaft, readings)
-            gain = 1e4 * size / width / length
-            _read_depths(spectra[row], own, at, gain, resolution, number, readings)
-            _read_rivals(combs[row], fault, shaft, resolution, readings)
-            for column in range(HUMP, READINGS):
-                readings[column] = 0.0
-            if fault == BALL:
-                share = min(1.0, 1.5 * readings[LEAD])  # a race's fault would cause them too
-                low = spectra[row][: min(len(own), int(8.0 * turn) + 8)]
-                readings[HUMP] = share * _hump(own, stated)
-                readings[ROUGHNESS] = share * _roughness(low)
-                readings[CAGE] = min(share * _cage_height(own, cage), 2.0 * readings[ROUGHNESS])
+        readings = out[(0 if row == WHITE else 1 if row == RESONANT else 2) * READINGS :]
+        at = combs[2 * fault + 1]
+        _read_heights(own, at, stated, cage if fault == BALL else shaft, readings)
+        gain = 1e4 * size / width / reader.segments.length
+        _read_depths(power, own, at, gain, resolution, number, readings)
+        _read_rivals(combs, fault, shaft, resolution, readings)
+        for column in range(HUMP, READINGS):
+            readings[column] = 0.0
+        if fault == BALL:
+            share = min(1.0, 1.5 * readings[LEAD])  # a race's fault would cause them too
+            low = power[: min(len(own), int(8.0 * turn) + 8)]
+            readings[HUMP] = share * _hump(own, stated)
+            readings[ROUGHNESS] = share * _roughness(low)
+            readings[CAGE] = min(share * _cage_height(own, cage), 2.0 * readings[ROUGHNESS])
         span = math.log(number * turn / resolution / FEWEST_TURNS) / math.log(100.0)
-        out[CONTEXT] = 0.25 * log_height(math.sqrt(row_width(best, size) / stated))
+        out[CONTEXT] = 0.25 * log_height(math.sqrt(width / stated))
         out[CONTEXT + 1] = max(0.0, min(span, 1.0))
         out[CONTEXT + 2] = 1.0 - out[CONTEXT + 1]
         for kind in range(3):

@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
-from mfcgpe_dist.views.carrier_bands import WHITE, Segments, band_edges, envelope_spectra, row_width
+from mfcgpe_dist.views.carrier_bands import (
+    WHITE,
+    Segments,
+    band_edges,
+    envelope_spectra,
+    row_width,
+    segments_of,
+)
 from mfcgpe_dist.views.combs import HARMONICS, over_floor
 from mfcgpe_dist.views.fault_lines import (
     BALL,
@@ -151,7 +158,7 @@ def _sightings(
     signal: Floats, fs: float, kinematics: Floats, channel: str | None
 ) -> tuple[_Sighting, _Sighting, int]:
     """The whole, the part with the highest odds of a fault, and the number of parts."""
-    segments = Segments.of(len(signal), 60 * fs / kinematics[0])
+    segments = segments_of(len(signal), 60 * fs / kinematics[0])
     lines = lines_needed(segments.size, fs, kinematics)
 
     def sighting(spectra: Matrix, first: int, number: int) -> _Sighting:

@@ -144,7 +144,8 @@ def test_any_window_length_gives_the_same_features(preset, window, tmp_path):
     estimator = fitted(preset, window, labels=[3, -1, 10, 7])
     exported, (windows, _) = predictors(estimator, tmp_path), simulated(window, 2, seed=5)
     assert_same_verdicts(*exported, windows, rpm=1750)
-    assert_same_features(*exported, windows, 1750)
+    # At the higher speeds, the signs are read from several segments.
+    assert_same_features(*exported, windows, np.geomspace(1750, 90_000, len(windows)))
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -52,7 +52,7 @@ def corners(a: int, b: int, x: float, y: float, out: Matrix) -> None:
     double[5] = len(double[a:b]) + 100 * len(double[b:]) + 10_000 * len(double[:a])
     double[6] = a - (b - OFFSET) * -(a + 1) - -b
     double[7] = 1.0 if a < b <= 4 or not (x > y and math.isfinite(x)) else abs(a) + abs(y)
-    double[8] = int(a / 4) + float(b) ** 2
+    double[8] = int(a / 4) + float(b) ** 2 + 1000 * math.ceil(a / 4) + 10 * math.floor(a / 3)
     stop = b
     last = -1
     for last in range(a, stop, -2):

@@ -6,6 +6,10 @@ static Int py_modulo(Int a, Int b) { return a - b * py_floor_divide(a, b); }
 
 static Int py_abs(Int a) { return a < 0 ? -a : a; }
 
+static Int py_ceil(double a) { return (Int)a + ((Int)a < a); }
+
+static Int py_floor(double a) { return (Int)a - ((Int)a > a); }
+
 static Int py_min_int(Int a, Int b) { return b < a ? b : a; }
 
 static Int py_max_int(Int a, Int b) { return b > a ? b : a; }
