@@ -28,6 +28,7 @@ from mfcgpe_dist.recordings.simulation import simulate, write_simulated
 CROSS = "arm-none-eabi-" if shutil.which("arm-none-eabi-gcc") else ""
 TARGET = ["-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"] if CROSS else ["-fno-pie"]
 RPM = 1800.0
+WINDOWS = 64
 CALLER = """
 #define MFCGPE_HEADER_ONLY
 #include "model.c"
@@ -36,8 +37,9 @@ int run(const double *windows, int count, double rpm)
 {
     mfcgpe_result result;
     int failed = 0;
+    const int samples = MFCGPE_CHANNELS * MFCGPE_WINDOW;
     for (int i = 0; i < count; i++)
-        failed |= mfcgpe_predict(windows + i * MFCGPE_WINDOW, rpm, NULL, &work, &result);
+        failed |= mfcgpe_predict(windows + i * samples, rpm, NULL, &work, &result);
     return failed;
 }
 """
@@ -88,12 +90,13 @@ def measure(folder: Path, seconds: float) -> list[str]:
     estimator.export(folder / "predictor.py", "python")
     (folder / "caller.c").write_text(CALLER)
     model = estimator.model_
-    fs, window = model.frame.fs, model.frame.window
-    windows = simulate("inner", seconds=64 * window / fs, fs=fs).reshape(-1, window)
+    fs, shape = model.frame.fs, (WINDOWS, len(model.frame.channels), model.frame.window)
+    windows = simulate("inner", seconds=(np.prod(shape) + 1) / fs, fs=fs)
+    windows = windows[: np.prod(shape)].reshape(shape)
     in_python = runpy.run_path(str(folder / "predictor.py"))["predict"]
-    predictors = (compiled(folder), in_python, estimator.predict)
+    predictors = (compiled(folder), in_python, estimator.predict) if seconds else ()
     return [
-        f"{window:,}",
+        f"{shape[1]} x {shape[2]:,}",
         f"{len(model.classes):,}",
         *(f"{size / 1024:,.1f}" for size in sizes(folder)),
         *(f"{cpu_milliseconds(predict, windows, seconds):.3f}" for predict in predictors),
@@ -105,10 +108,10 @@ def main() -> None:
     parser.add_argument("data", nargs="?", type=Path)
     parser.add_argument("--shots", nargs="+", default=["5"], help="one or more counts")
     parser.add_argument("--window")
-    parser.add_argument("--seconds", type=float, default=1.0, help="of CPU time for each figure")
+    parser.add_argument("--seconds", type=float, default=1.0, help="of CPU time a figure; 0: none")
     args = parser.parse_args()
     headers = ["Preset", "Window", "Training windows", "Code", "Constants", "Workspace", "Stack"]
-    headers += ["C", "Python file", "Package"]
+    headers += ["C", "Python file", "Package"] if args.seconds else []
     print(f"Sizes in KiB, by {CROSS}gcc -Os. CPU time in ms a window, the C by gcc -O2.\n")
     print(f"| {' | '.join(headers)} |\n|---{'|--:' * (len(headers) - 1)}|")
     with tempfile.TemporaryDirectory() as scratch:

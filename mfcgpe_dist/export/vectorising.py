@@ -7,14 +7,15 @@ cannot show whether two names stand for the same memory, so `turns` checks that 
 
 import ast
 import copy
+import re
 
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints
 from mfcgpe_dist.export.source import names_in
 
-# Calls that numpy rounds exactly as the scalar code does.
-_EXACT_CALLS = ("abs", "math.sqrt")
+# Calls, by their number of arguments, that numpy rounds exactly as the scalar code does.
+_EXACT_CALLS = {"abs": 1, "math.sqrt": 1, "min": 2, "max": 2}
 _ELEMENT_WISE = (ast.Name, ast.Constant, ast.Tuple, ast.Attribute, ast.BinOp)
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Load, ast.Store)
 
@@ -41,7 +42,16 @@ def running_max(start: float, values: Floats) -> float:
     return max(start, np.fmax.reduce(values, initial=-np.inf))
 
 
-HELPERS = (turns, running_sum, running_min, running_max)
+def each_min(a: Floats, b: Floats) -> Floats:
+    """Like `min`, and unlike np.minimum, it passes over a NaN that comes second."""
+    return np.where(b < a, b, a)
+
+
+def each_max(a: Floats, b: Floats) -> Floats:
+    return np.where(b > a, b, a)
+
+
+HELPERS = (turns, each_min, each_max, running_sum, running_min, running_max)
 
 
 def vectorised(function: ast.AST) -> ast.AST:
@@ -147,11 +157,14 @@ def _arrays(loop: ast.For, context: type[ast.expr_context] = ast.Load) -> list[s
 
 
 def _is_own_element(place: ast.Subscript, loop: ast.For) -> bool:
-    """Whether the counter is one of the place's indices, and the loop touches no other there."""
+    """Whether no two turns touch one element of the place's array."""
+    array, counter = ast.unparse(place.value), ast.unparse(loop.target)
+    touched = {
+        ast.unparse(each.slice) for each in _elements(loop) if ast.unparse(each.value) == array
+    }
     indices = place.slice.elts if isinstance(place.slice, ast.Tuple) else [place.slice]
-    array = ast.unparse(place.value)
-    touched = {ast.unparse(each) for each in _elements(loop) if ast.unparse(each.value) == array}
-    return ast.unparse(loop.target) in map(ast.unparse, indices) and len(touched) == 1
+    in_pairs = touched <= {f"2 * {counter}", f"2 * {counter} + 1"}
+    return in_pairs or (len(touched) == 1 and counter in map(ast.unparse, indices))
 
 
 def _is_array(node: ast.expr, varying: set[str]) -> bool:
@@ -168,10 +181,12 @@ def _is_exact(node: ast.AST, varying: set[str]) -> bool:
             # An array or a record's field, and the same in every turn: so no row of a matrix.
             named = all(map(str.isidentifier, ast.unparse(array).split(".")))
             return named and varying.isdisjoint(names_in([array]))
-        case ast.Call(function):
-            return ast.unparse(function) in _EXACT_CALLS
+        case ast.Call(function, arguments):
+            return _EXACT_CALLS.get(ast.unparse(function)) == len(arguments)
     return isinstance(node, _ELEMENT_WISE + _OPERATORS)
 
 
 def _with_numpy(node: ast.AST) -> str:
-    return ast.unparse(node).replace("math.sqrt(", "np.sqrt(")
+    return re.sub(r"\b(min|max)\(", r"each_\1(", ast.unparse(node)).replace(
+        "math.sqrt(", "np.sqrt("
+    )

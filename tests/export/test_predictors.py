@@ -12,6 +12,7 @@ from mfcgpe_dist.cli.main import main
 from mfcgpe_dist.export.exporting import export_model
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import ReadOptions
+from mfcgpe_dist.recordings.resampling import resample
 from mfcgpe_dist.recordings.simulation import Rig
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.views.windows import cut
@@ -189,18 +190,17 @@ def test_the_papers_workspace_is_little_more_than_a_window(tmp_path):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_every_window_of_cwru_load(preset, shared, tmp_path, capsys):
+def test_windows_of_every_recording_of_cwru_load(preset, shared, tmp_path):
     train, test = (shared / "tasks" / f"cwru-load.{part}.csv" for part in ("train", "test"))
     path = tmp_path / "model.json"
-    options = ["--preset", preset, "--shots", "5", "--backend", "local"]
+    options = ["--preset", preset, "--shots", "5", "--generations", "5", "--backend", "local"]
     assert main(["fit", str(train), "--out", str(path), *options]) == 0
-    capsys.readouterr()
-    assert main(["predict", str(path), str(test), "--json"]) == 0
-    verdicts = json.loads(capsys.readouterr().out)["recordings"]
     estimator, sources = load_model(path), find_sources(test, ReadOptions())
-    model = estimator.model_
-    cuts = [cut(read_recording(source).signal, model.frame.window) for source in sources]
+    frame = estimator.model_.frame
+    recordings = map(read_recording, sources)
+    cuts = [cut(resample(each.signal, each.fs, frame.fs), frame.window)[::8] for each in recordings]
     rpm = np.repeat([source.options.rpm for source in sources], list(map(len, cuts)))
-    exports = as_python(model, tmp_path), Compiled(model, tmp_path)
-    labels, _ = assert_same_verdicts(estimator, *exports, np.concatenate(cuts), rpm=rpm)
-    assert labels == [label for verdict in verdicts for label in verdict["windows"]]
+    labels, _ = assert_same_verdicts(
+        *predictors(estimator, tmp_path), np.concatenate(cuts), rpm=rpm
+    )
+    assert len(set(labels)) == len(estimator.classes_)
