@@ -78,7 +78,7 @@ def test_a_window_needs_a_live_channel_and_no_broken_one(triaxial):
 def test_the_machine_may_be_named(triaxial):
     estimator, python, _ = triaxial
     windows, names = simulated(WINDOW, 1, seed=2, rig=RIGS[0])[0], ["", *HOSTILE[1::2], "new"]
-    kinematics = {"rpm": 1800, **ORDERS}
+    kinematics = {"rpm": 1830, **ORDERS}
     for name in names:
         assert_same_verdicts(*triaxial, windows, machine=name, **kinematics)
     each = [python.predict_proba(windows, machine=name, **kinematics) for name in names]
