@@ -54,8 +54,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _units(frame: WindowSettings) -> str:
-    usual = "the unit of the training recordings"
-    if len(frame.channels) == 1:
-        return f"in {frame.unit or usual}"
-    channels = (f"{name} (in {unit or usual})" for name, unit in frame.channels.items())
-    return f"of these channels in this order: {', '.join(channels)}"
+    units = [unit or "the unit of the training recordings" for unit in frame.channels.values()]
+    listed = units[0] if len(set(units)) == 1 else ", ".join(units)
+    if len(units) == 1:
+        return f"in {listed}"
+    return f"of the channels {', '.join(frame.channels)} in this order, in {listed}"

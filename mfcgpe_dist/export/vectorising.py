@@ -2,7 +2,7 @@
 
 In `for i in range(n)`, `i` becomes `np.arange(n)` and the body runs once. That holds only where no
 turn depends on an earlier one, other than through a running sum, minimum or maximum. The source
-cannot show whether two names stand for the same memory, so `turns` checks that as the loop runs.
+cannot show whether two names stand for the same memory, so `all_at_once` checks as it runs.
 """
 
 import ast
@@ -20,7 +20,7 @@ _ELEMENT_WISE = (ast.Name, ast.Constant, ast.Tuple, ast.Attribute, ast.BinOp)
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Load, ast.Store)
 
 
-def turns(counter: Ints, written: list, read: list) -> list[Ints]:
+def all_at_once(counter: Ints, written: list, read: list) -> list[Ints]:
     """The counter's values all at once, or one by one if a written array may overlap another."""
     for at, array in enumerate(written):
         for other in written[:at] + read:
@@ -51,7 +51,7 @@ def each_max(a: Floats, b: Floats) -> Floats:
     return np.where(b > a, b, a)
 
 
-HELPERS = (turns, each_min, each_max, running_sum, running_min, running_max)
+HELPERS = (all_at_once, each_min, each_max, running_sum, running_min, running_max)
 
 
 def vectorised(function: ast.AST) -> ast.AST:
@@ -95,7 +95,7 @@ class _Loops(ast.NodeTransformer):
                     written = dict.fromkeys(_arrays(loop, ast.Store))
                     read = [each for each in dict.fromkeys(_arrays(loop)) if each not in written]
                     values = f"np.arange({', '.join(map(ast.unparse, bounds))})"
-                    every = f"turns({values}, [{', '.join(written)}], [{', '.join(read)}])"
+                    every = f"all_at_once({values}, [{', '.join(written)}], [{', '.join(read)}])"
                     return ast.parse(f"for {counter} in {every}: {'; '.join(lines)}").body
         return self.generic_visit(loop)
 

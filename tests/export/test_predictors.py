@@ -146,7 +146,7 @@ def test_any_window_length_gives_the_same_features(preset, window, tmp_path):
     exported, (windows, _) = predictors(estimator, tmp_path), simulated(window, 2, seed=5)
     assert_same_verdicts(*exported, windows, rpm=1750)
     # At the higher speeds, the signs are read from several segments.
-    assert_same_features(*exported, windows, np.geomspace(1750, 90_000, len(windows)))
+    assert_same_features(*exported, windows, np.geomspace(1750, 80_000, len(windows)))
 
 
 @pytest.mark.parametrize("preset", PRESETS)

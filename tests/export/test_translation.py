@@ -175,7 +175,7 @@ def test_whole_array_loops_give_the_same_bits(body, whole, values):
     loop = f"for i in range(1, len(x) // 2):\n  {body}"
     source = f"def f(x, out, record):\n s = t = 0.1\n {loop}\n return s"
     rewritten = ast.unparse(vectorised(ast.parse(source).body[0]))
-    assert ("turns(" in rewritten) == whole
+    assert ("all_at_once(" in rewritten) == whole
     outcomes = []
     for text in (source, rewritten):
         scope = {"math": math, "np": np} | {helper.__name__: helper for helper in HELPERS}
