@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Matrix, kernel, portable
+from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.views.carrier_bands import (
     DIRECT,
     FIRST_BAND,
@@ -106,7 +106,7 @@ def read_spectra(
     roots, found = np.empty((ROOT_ROWS, spectra.shape[2])), np.empty(len(FAULTS) + 1)
     for row, numbers in enumerate(np.array(kinematics, float)):
         reader = Reader(segments, float(fs), numbers, roots, found, inputs[row])
-        _read_all(reader, spectra[row], combs[row])
+        read_lines(reader, 0, spectra[row], combs[row])
     return inputs, combs
 
 
@@ -150,17 +150,11 @@ def lines_needed(size: int, fs: float, kinematics: Floats) -> int:
     return int(min(0.5 * size, (highest * (1.0 + SPEED_ERROR) + 3.0) * turn + 32.0))
 
 
-@kernel
-def _read_all(reader: Reader, spectra: Matrix, combs: Matrix) -> None:
-    for row in range(SPECTRA):
-        read_lines(reader, row, spectra[row], combs[row])
-
-
 @portable
-def read_lines(reader: Reader, row: int, power: Floats, combs: Floats) -> None:
-    """Fill one spectrum's `combs`. Once all have been read in turn, the inputs are complete.
+def read_lines(reader: Reader, first: int, spectra: Matrix, combs: Matrix) -> None:
+    """Fill the `combs` of the spectra from row `first` on. After the last, the inputs are complete.
 
-    They come one at a time so that the C export need not hold them all.
+    They may come one at a time, so that the C export need not hold them all.
     """
     number = reader.segments.number
     size = reader.segments.size
@@ -168,48 +162,51 @@ def read_lines(reader: Reader, row: int, power: Floats, combs: Floats) -> None:
     lines = lines_needed(size, reader.fs, kinematics)
     turn = kinematics[0] / 30.0 / reader.fs * size
     resolution = 2.0 * size / reader.segments.length
-    width = row_width(row, size)
-    own = reader.roots[min(row, 1)][: min(lines, width)]
-    over_floor(power, turn, resolution, reader.roots[2], own)
-    if row == DIRECT:
-        return
-    if row == WHITE:
-        reader.found[3] = find_shaft(reader.roots[DIRECT][:lines], own, turn)
-    shaft = reader.found[3]
-    combs[SHAFT_COMB] = discount_shaft(own, shaft, resolution, reader.roots[2])
-    for fault in range(3):
-        find_comb(own, fault_order(kinematics, fault) * turn, combs[2 * fault :])
-    cage = shaft * (kinematics[4] if kinematics[4] > 0.0 else USUAL_CAGE)
-    for fault in range(3):
-        if row > FIRST_BAND and not combs[2 * fault] > reader.found[fault]:
+    for row in range(first, first + len(spectra)):
+        power = spectra[row - first]
+        comb = combs[row - first]
+        width = row_width(row, size)
+        own = reader.roots[min(row, 1)][: min(lines, width)]
+        over_floor(power, turn, resolution, reader.roots[2], own)
+        if row == DIRECT:
             continue
-        reader.found[fault] = combs[2 * fault]
-        out = reader.inputs[fault]
-        stated = fault_order(kinematics, fault) * turn
-        if not 0.0 < stated < 0.25 * size:
-            for column in range(INPUTS):
-                out[column] = math.nan
-            continue
-        readings = out[(0 if row == WHITE else 1 if row == RESONANT else 2) * READINGS :]
-        at = combs[2 * fault + 1]
-        _read_heights(own, at, stated, cage if fault == BALL else shaft, readings)
-        gain = 1e4 * size / width / reader.segments.length
-        _read_depths(power, own, at, gain, resolution, number, readings)
-        _read_rivals(combs, fault, shaft, resolution, readings)
-        for column in range(HUMP, READINGS):
-            readings[column] = 0.0
-        if fault == BALL:
-            share = min(1.0, 1.5 * readings[LEAD])  # a race's fault would cause them too
-            low = power[: min(len(own), int(8.0 * turn) + 8)]
-            readings[HUMP] = share * _hump(own, stated)
-            readings[ROUGHNESS] = share * _roughness(low)
-            readings[CAGE] = min(share * _cage_height(own, cage), 2.0 * readings[ROUGHNESS])
-        span = math.log(number * turn / resolution / FEWEST_TURNS) / math.log(100.0)
-        out[CONTEXT] = 0.25 * log_height(math.sqrt(width / stated))
-        out[CONTEXT + 1] = max(0.0, min(span, 1.0))
-        out[CONTEXT + 2] = 1.0 - out[CONTEXT + 1]
-        for kind in range(3):
-            out[CONTEXT + 3 + kind] = 1.0 if kind == fault else 0.0
+        if row == WHITE:
+            reader.found[3] = find_shaft(reader.roots[DIRECT][:lines], own, turn)
+        shaft = reader.found[3]
+        comb[SHAFT_COMB] = discount_shaft(own, shaft, resolution, reader.roots[2])
+        for fault in range(3):
+            find_comb(own, fault_order(kinematics, fault) * turn, comb[2 * fault :])
+        cage = shaft * (kinematics[4] if kinematics[4] > 0.0 else USUAL_CAGE)
+        for fault in range(3):
+            if row > FIRST_BAND and not comb[2 * fault] > reader.found[fault]:
+                continue
+            reader.found[fault] = comb[2 * fault]
+            out = reader.inputs[fault]
+            stated = fault_order(kinematics, fault) * turn
+            if not 0.0 < stated < 0.25 * size:
+                for column in range(INPUTS):
+                    out[column] = math.nan
+                continue
+            readings = out[(0 if row == WHITE else 1 if row == RESONANT else 2) * READINGS :]
+            at = comb[2 * fault + 1]
+            _read_heights(own, at, stated, cage if fault == BALL else shaft, readings)
+            gain = 1e4 * size / width / reader.segments.length
+            _read_depths(power, own, at, gain, resolution, number, readings)
+            _read_rivals(comb, fault, shaft, resolution, readings)
+            for column in range(HUMP, READINGS):
+                readings[column] = 0.0
+            if fault == BALL:
+                share = min(1.0, 1.5 * readings[LEAD])  # a race's fault would cause them too
+                low = power[: min(len(own), int(8.0 * turn) + 8)]
+                readings[HUMP] = share * _hump(own, stated)
+                readings[ROUGHNESS] = share * _roughness(low)
+                readings[CAGE] = min(share * _cage_height(own, cage), 2.0 * readings[ROUGHNESS])
+            span = math.log(number * turn / resolution / FEWEST_TURNS) / math.log(100.0)
+            out[CONTEXT] = 0.25 * log_height(math.sqrt(width / stated))
+            out[CONTEXT + 1] = max(0.0, min(span, 1.0))
+            out[CONTEXT + 2] = 1.0 - out[CONTEXT + 1]
+            for kind in range(3):
+                out[CONTEXT + 3 + kind] = 1.0 if kind == fault else 0.0
 
 
 @portable
