@@ -2,26 +2,23 @@
 
 import argparse
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from mfcgpe_dist.evaluation.study import Protocol, Study, design_study
-from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.workflows.preparation import DataPlan
 
 SHOTS = 5
 LOCAL = Execution(backend="local")
 
 
-def task_parser(description: str | None) -> argparse.ArgumentParser:
+def task_parser(description: str | None, runs: int = 10) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, help="holds tasks.csv and the manifests it names")
-    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=runs)
     parser.add_argument("--seed", type=int, default=0)
     return parser
 
@@ -29,24 +26,6 @@ def task_parser(description: str | None) -> argparse.ArgumentParser:
 def read_rows(path: Path) -> list[dict[str, str]]:
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
-
-
-def study_of(folder: Path, task: dict[str, str], runs: int, seed: int) -> Study:
-    """The study that `mfcgpe evaluate` would run for one row of tasks.csv."""
-    plan = DataPlan(
-        folder / task["train"],
-        resample=float(task["resample"]),
-        window=int(task["window"]),
-        shots=SHOTS,
-        snr_db=float(task["snr_db"]) if task["snr_db"] else None,
-    )
-    protocol = Protocol(runs, folder / task["test"] if task["test"] else None)
-    return design_study(plan, protocol, search_settings("robust", seed=seed))
-
-
-def studies(arguments: argparse.Namespace) -> Iterator[tuple[str, Study]]:
-    for task in read_rows(arguments.folder / "tasks.csv"):
-        yield task["task"], study_of(arguments.folder, task, arguments.runs, arguments.seed)
 
 
 def print_table(corner: str, rows: Mapping[str, Mapping[str, float]]) -> None:

@@ -39,5 +39,5 @@ def grouped_knn_shares(features, classes, folds):
     for train, test in LeaveOneGroupOut().split(points, groups=folds):
         for label in np.unique(classes[train]):
             index = NearestNeighbors(n_neighbors=1).fit(points[train][classes[train] == label])
-            weights[test, label] = (1 + index.kneighbors(points[test])[0][:, 0] ** 2) ** -2
+            weights[test, label] = (0.2 + index.kneighbors(points[test])[0][:, 0] ** 2) ** -2
     return weights[np.arange(len(points)), classes] / weights.sum(axis=1)

@@ -92,6 +92,7 @@ def fit_document(fitted: Fit) -> dict[str, Any]:
         "healthy": None if model.healthy is None else model.labels[model.healthy],
         "folds": model.folds,
         "training_windows": len(model.classes),
+        "scored_windows": fitted.scored_rows,
         "views": [
             {
                 "name": view.name,
@@ -122,7 +123,8 @@ def print_fit(fitted: Fit) -> None:
     if len(facts["channels"]) > 1:
         say(f"Channels: {', '.join(facts['channels'])}.")
     healthy = facts["healthy"] or "none; name it with --healthy"
-    say(f"The search's folds: {facts['folds']}. The healthy class: {healthy}.\n")
+    say(f"The search scored {facts['scored_windows']:,} of them. Its folds: {facts['folds']}.")
+    say(f"The healthy class: {healthy}.\n")
     print_table(
         ["view", "formulas", "nodes", "fitness (not an accuracy)"],
         [

@@ -1,4 +1,4 @@
-"""Altered copies of training windows: the same fault through another sensor and mounting."""
+"""Altered copies of training windows: the same fault through another sensor, or on another day."""
 
 import zlib
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Matrix
+from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.views.table import Layout, extract
 from mfcgpe_dist.views.windows import Windows
 
@@ -29,6 +29,16 @@ def features_of_copies(
         copies[rows] = extract(layout, altered, altered=True).reshape(copies[rows].shape)
     kept = np.isnan(copies) | np.isnan(table[:, None])
     return np.where(kept, table[:, None], copies.round(_DECIMALS))
+
+
+def jittered(table: Matrix, classes: Ints, rng: np.random.Generator) -> Matrix:
+    """Each value moved at random, by about as much as its feature varies within a class.
+
+    Among hundreds of features, some agree in a few recordings by luck. This spoils their luck.
+    """
+    means = np.array([table[classes == label].mean(axis=0) for label in np.unique(classes)])
+    variance = np.square(table - means[np.unique(classes, return_inverse=True)[1]]).mean(axis=0)
+    return table + np.sqrt((variance + variance.mean()) / 2) * rng.standard_normal(table.shape)
 
 
 def with_noise(windows: Matrix, snr_db: float | Matrix, rng: np.random.Generator) -> Matrix:

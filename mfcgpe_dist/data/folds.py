@@ -10,7 +10,7 @@ from mfcgpe_dist.data.examples import Examples, thinned_rows
 WITHIN_A_MACHINE = ("bearing", "speed", "recording")
 STRONGEST_FIRST = ("group", "machine", *WITHIN_A_MACHINE)
 _SAME_SPEED = 0.1  # in the logarithm: a change of load moves the speed by less
-_WINDOWS_A_CELL = 8  # of one class in one fold; more of them are much alike, and cost their square
+_WINDOWS_A_CELL = 6  # of one class in one fold; more of them are much alike, and cost their square
 _MOST_ROWS = 2_000
 
 

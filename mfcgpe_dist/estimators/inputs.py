@@ -12,6 +12,7 @@ from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.data.windowing import ChannelWindows
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.views.kinematics import KINEMATICS, kinematics_table, with_defaults
+from mfcgpe_dist.views.speed_check import impossible_orders
 from mfcgpe_dist.views.table import Layout, unusable_rows
 from mfcgpe_dist.views.windows import Windows, check_window, flat_rows
 
@@ -57,7 +58,11 @@ def kinematics_for(estimator: Any, windows: int, given: dict[str, Any]) -> Matri
     if unknown := given.keys() - set(KINEMATICS):
         raise TypeError(f"There is no argument {min(unknown)!r}, only {', '.join(KINEMATICS)}.")
     own = {name: getattr(estimator, name) for name in KINEMATICS}
-    return kinematics_table(windows, **with_defaults(given, own))
+    table = kinematics_table(windows, **with_defaults(given, own))
+    for row in np.unique(np.nan_to_num(table[:, 1:]), axis=0, return_index=True)[1]:
+        if impossible := impossible_orders(table[row]):
+            raise InputError(f"The fault orders are refused: {impossible}")
+    return table
 
 
 def groups_of(groups: Any, labels: np.ndarray) -> dict[str, np.ndarray]:

@@ -19,7 +19,7 @@ from mfcgpe_dist.fitness.tiles import accumulate, least_of, operation, repeat
 from mfcgpe_dist.gp.running import run_tree
 from mfcgpe_dist.gp.trees import Trees
 
-SOFTNESS = 1.0
+SOFTNESS = 0.2
 _RUN = 4  # neighbours of one fold and class that are measured together
 _ROUNDING = 1e-24  # a variance below this share of the squared mean is rounding error
 

@@ -45,7 +45,9 @@ MOST_MARGIN = 3.0
 LONE_MARGIN = 0.3  # of a class with no rival on its machine
 UNKNOWN_SPEED_GAP = 0.02
 
-SAME_SPEED = 0.002
+SAME_SPEED = 0.001
+VERY_STRANGE = math.log(2.0)
+UNEXCUSED = 0.4  # the most trust that is left to a very strange window at a trained speed
 QUIET = math.log(3.0)
 UNLIKELY = 0.1
 
@@ -120,11 +122,15 @@ def margin_of(totals: Floats, trained: Floats, winner: int, voted: float) -> flo
 
 
 @portable
-def log_strangeness(rules: Rules, tally: Tally, label: int) -> float:
-    """From one class, averaged over the views. The spectrum counts as much as half of them all."""
+def log_strangeness(rules: Rules, tally: Tally, label: int, same_speed: bool) -> float:
+    """From one class, averaged over the views. The spectrum counts as much as half of them all.
+
+    At a trained speed nothing excuses it, so one very strange view of the machine is enough.
+    """
     total = 0.0
     count = 0
     spectrum = math.nan
+    worst = -math.inf
     for view in range(len(tally.strangeness)):
         nearest = tally.nearest[KNNS * view + PLAIN]
         if not math.isnan(nearest[0]):
@@ -132,8 +138,10 @@ def log_strangeness(rules: Rules, tally: Tally, label: int) -> float:
             total += own
             count += 1
             spectrum = own if view == rules.spectrum_view else spectrum
+            worst = own if own > worst and rules.carries[view] == 0 else worst
     mean = total / max(count, 1)
-    return mean if math.isnan(spectrum) else (2.0 * mean + spectrum) / 3.0
+    mean = mean if math.isnan(spectrum) else (2.0 * mean + spectrum) / 3.0
+    return worst if same_speed and worst > max(mean, VERY_STRANGE) else mean
 
 
 @portable
@@ -221,12 +229,14 @@ def weighted_vote(rules: Rules, features: Floats, machine: int, tally: Tally) ->
     voted = gather_evidence(rules, trained, tally)
     learnt = best_of(tally.probabilities)
     margin = margin_of(tally.probabilities, trained, learnt, voted)
-    strangeness = log_strangeness(rules, tally, learnt)
     gap = speed_gap(rules, here, features[len(features) - 1])
     new = machine == UNTRAINED
+    strangeness = log_strangeness(rules, tally, learnt, gap < SAME_SPEED and not new)
     excuse = -BY_NEW_MACHINE * (1.0 - rules.transfer) if new else BY_NEW_SPEED * math.sqrt(gap)
+    unexcused = gap < SAME_SPEED and not new and strangeness > VERY_STRANGE
     odds = USUAL_TRUST + BY_MARGIN * math.log(LEAST_MARGIN + margin) + excuse
     trust = 1.0 / (1.0 + math.exp(min(BY_STRANGENESS * strangeness - odds, 30.0)))
+    trust = min(trust, UNEXCUSED) if unexcused else trust
 
     elsewhere = new
     for label in range(len(trained)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+from mfcgpe_dist.data.augmentation import jittered
 from mfcgpe_dist.data.examples import Examples
 from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.fitness.custom import CustomFitness, FitnessFunction
@@ -25,6 +26,7 @@ from mfcgpe_dist.search.search import Callback, SearchResult
 from mfcgpe_dist.settings import Execution, SearchSettings
 from mfcgpe_dist.views.view import View
 
+_FEW_ROWS = 160  # up to which each is jittered twice
 _CURVE_POINTS = 200
 
 
@@ -84,14 +86,12 @@ def build_problem(
 def _earlier_trees(
     model: Model, view: View, settings: SearchSettings
 ) -> tuple[tuple[int, ...], ...]:
+    """Those of the view of that name, if its inputs are still where they were."""
     for earlier in model.views:
-        if earlier.name == view.name and earlier.columns == list(
-            view.columns[: len(earlier.columns)]
-        ):
-            trees = (tuple(earlier.codes(rank)) for rank in range(len(earlier.trees)))
-            return tuple(tree for tree in trees if len(tree) <= settings.max_nodes)[
-                : settings.islands
-            ]
+        kept = list(view.columns[: len(earlier.columns)]) == earlier.columns
+        if earlier.name == view.name and kept:
+            trees = [tuple(earlier.codes(rank)) for rank in range(len(earlier.trees))]
+            return tuple(t for t in trees[: settings.islands] if len(t) <= settings.max_nodes)
     return ()
 
 
@@ -101,10 +101,15 @@ def _objective(training: Training, samples: Samples, fitness: FitnessFunction | 
     folds, settings = training.folds, training.settings
     has_view = np.isin(folds.rows, samples.rows)
     rows = np.searchsorted(samples.rows, folds.rows[has_view])
-    scored = samples.values[rows, folds.versions[has_view]], samples.classes[rows]
-    if settings.objective == "grouped":
-        return GroupedKnnFitness(*scored, folds.folds[has_view])
-    return PaperFitness(*scored, folds.folds[has_view], settings.neighbours)
+    table, classes = samples.values[rows, folds.versions[has_view]], samples.classes[rows]
+    own = folds.folds[has_view]
+    if settings.objective == "paper":
+        return PaperFitness(table, classes, own, settings.neighbours)
+    if folds.kind and settings.augmentation != "none" and training.examples.frame:
+        twice = np.tile(np.arange(len(table)), 2 if len(table) <= _FEW_ROWS else 1)
+        classes, own = classes[twice], own[twice]
+        table = jittered(table[twice], classes, np.random.default_rng(settings.seed))
+    return GroupedKnnFitness(table, classes, own)
 
 
 def _voting_trees(

@@ -1,0 +1,157 @@
+"""The compiled vote beside its formulas in numpy, and its messages beside their numbers."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from scipy.special import expit, softmax
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
+
+from mfcgpe_dist import MFCGPEClassifier, MultiViewGPClassifier
+from mfcgpe_dist.explanation.neighbours import nearest_training_windows
+from mfcgpe_dist.model import vote
+from mfcgpe_dist.model.ensemble import Ensemble
+from mfcgpe_dist.model.samples import at_one_speed
+from mfcgpe_dist.model.verdict import verdict_on
+from mfcgpe_dist.recordings.simulation import Rig, simulate
+
+QUICK = {"generations": 3, "islands": 2, "backend": "local"}
+OTHER = Rig(resonances=(1_500.0, 5_000.0), rumble=0.2, gain=3.0)
+
+
+def windows(fault, rpm, **changes):
+    return simulate(fault, seconds=1.4, rpm=rpm, **changes)[: 4 * 4096].reshape(4, 4096)
+
+
+@pytest.fixture(scope="module")
+def judged():
+    """A model of one machine, and its judgement of many windows, strange ones among them."""
+    states = [(f, rpm) for f in ("normal", "inner", "unbalance") for rpm in (1500, 2100)]
+    fitted = MFCGPEClassifier(12_000, **Rig().orders, **QUICK).fit(
+        np.vstack([windows(*state) for state in states]),
+        np.repeat([fault for fault, _ in states], 4),
+        rpm=np.repeat([rpm for _, rpm in states], 4),
+        groups=["pump"] * 24,
+    )
+    cases = [
+        (gain * windows(fault, rpm, seed=5, rig=rig), rpm, machine)
+        for fault in ("normal", "inner", "outer", "unbalance", "misalignment")
+        for rpm in (1500, 1800)
+        for rig, gain, machine in (
+            (Rig(), 1, "pump"), (Rig(), 0.02, "pump"), (OTHER, 1, "pump"), (OTHER, 1, "fan")
+        )
+    ]  # fmt: skip
+    table = np.vstack([fitted._table(samples, rpm=rpm)[0] for samples, rpm, _ in cases])
+    machines = np.repeat([machine for *_, machine in cases], 4)
+    ensemble = Ensemble(fitted.model_)
+    return ensemble, table, machines, ensemble.judge(table, machines)
+
+
+def test_distances_are_scipys_and_a_missing_feature_is_left_out(judged):
+    ensemble, table, _, judgement = judged
+    model, reference = ensemble.model, ensemble.voters[0].reference
+    columns = model.views[0].columns
+    points = (at_one_speed(table, model.trend)[:, columns] - reference.offset) * reference.gain
+
+    def nearest(kept):
+        all_of = cdist(points[:, kept], reference.points[kept].T, "sqeuclidean") / kept.mean()
+        return np.column_stack([all_of[:, reference.classes == c].min(axis=1) for c in range(3)])
+
+    np.testing.assert_allclose(judgement.nearest[:, 0], nearest(np.ones(len(columns), bool)))
+    gappy = table.copy()
+    gappy[:, columns[:20]] = np.nan
+    expected = nearest(np.arange(len(columns)) >= 20)
+    np.testing.assert_allclose(ensemble.judge(gappy).nearest[:, 0], expected)
+
+
+def test_probabilities_follow_the_formulas(judged):
+    ensemble, table, machines, judgement = judged
+    rules, nearest, new = ensemble.rules, judgement.nearest, machines == "fan"
+    least, rows = nearest.min(axis=2, keepdims=True), np.arange(len(table))
+    totals = -(rules.weights.reshape(-1, 1) * (nearest - least) / (3 + least)).sum(axis=1)
+    learnt = totals.argmax(axis=1)
+    margin = np.minimum(np.diff(np.sort(totals))[:, -1] / rules.weights.sum(), 3)
+    logs = np.log(nearest[rows, ::2, learnt] / rules.limits.T[learnt] + 1e-3) / 2
+    gap = np.abs(table[:, -1:] - np.log([1500, 2100])).min(axis=1)
+    excuse = np.where(new, -2, 4.5 * np.sqrt(gap))
+    bound = logs[:, rules.carries == 0].max(axis=1)
+    mean = (2 * logs.mean(axis=1) + logs[:, 0]) / 3
+    unexcused = (gap < 1e-3) & ~new & (np.maximum(bound, mean) > np.log(2))
+    strangeness = np.where(unexcused, np.maximum(bound, mean), mean)
+    trust = expit(3.3 + 1.5 * np.log(0.05 + margin) - 4.5 * strangeness + excuse)
+    trust = np.where(unexcused, np.minimum(trust, 0.4), trust)
+    prior = np.where(new[:, None], [0.25, 0.5, 0.25], 1 / 3)
+    chances = table[:, rules.sign_columns]
+    signs = np.column_stack([chances, 1 - chances.max(axis=1)])
+    likelihood = signs / signs.sum(axis=1, keepdims=True) @ rules.signatures.T
+    mixed = (trust[:, None] * softmax(totals, axis=1) + (1 - trust[:, None]) * prior) * likelihood
+    mixed /= mixed.sum(axis=1, keepdims=True)
+    winner, alone = mixed.argmax(axis=1), prior * likelihood
+    by_signs = (alone / alone.sum(axis=1, keepdims=True))[rows, winner] * (new | (winner != 1))
+    by_views = trust * (winner == learnt)
+    ceiling = np.maximum(np.maximum(by_views + (1 - by_views) / 3, by_signs), 1 / 3 + 1e-3)
+    held = np.isin(judgement.status, (vote.UNTRAINED_SIGN, vote.TOO_QUIET))
+    expected = np.where(held, 1 / 3 + 1e-3, np.minimum(mixed.max(axis=1), ceiling))
+    assert (judgement.classes == winner).all() and len(set(winner)) == 3
+    np.testing.assert_allclose(judgement.probabilities.max(axis=1), expected, atol=1e-3)
+    np.testing.assert_allclose(judgement.probabilities.sum(axis=1), 1)
+
+
+def test_each_reason_is_true_of_its_window(judged):
+    ensemble, table, machines, _ = judged
+    table = table.copy()
+    table[::4, ensemble.rules.sign_columns] = np.nan
+    judgement = ensemble.judge(table, machines)
+    model, rules, winner = ensemble.model, ensemble.rules, judgement.classes
+    rows, level = np.arange(len(table)), model.features.index("level")
+    unlike = (judgement.nearest[rows, ::2, winner] > rules.limits.T[winner]).any(axis=1)
+    at_a_trained_speed = np.isclose(np.exp(table[:, -1]), 1500)
+    sign = judgement.signs.argmax(axis=1)
+    claims = {
+        vote.STRANGE: unlike & ~at_a_trained_speed,
+        vote.STRANGE_AT_TRAINED_SPEED: unlike & at_a_trained_speed,
+        vote.OTHER_MACHINE: (machines == "fan") & (judgement.by_signs[rows, winner] < 0.5),
+        vote.UNTRAINED_SIGN: (sign < 3) & (model.signatures[winner, sign] < 0.2),
+        vote.TOO_QUIET: table[:, level] < model.table[:, level].min() - 1,
+    }
+    for status, holds in claims.items():
+        given = judgement.status == status
+        assert given.any() and holds[given].all(), status
+    assert (judgement.probabilities.max(axis=1)[judgement.unfamiliar] < 0.7).all()
+
+
+def test_a_views_vote_is_a_class_that_it_gave_windows_and_its_nearest_agree(judged):
+    ensemble, table, machines, _ = judged
+    model = ensemble.model
+    for rows in np.arange(len(table)).reshape(-1, 8):
+        judgement = ensemble.judge(table[rows], machines[rows])
+        verdict = verdict_on(judgement, model)
+        assert model.labels.index(verdict.label) in judgement.classes
+        nearest = nearest_training_windows(model, table[rows], judgement)
+        for number, (view, own) in enumerate(zip(verdict.views, nearest, strict=True)):
+            assert model.labels.index(view.label) in judgement.evidence[:, number].argmax(axis=1)
+            assert own[0].label == view.label
+
+
+def test_the_folds_move_the_weight_to_the_view_that_holds_across_them():
+    rng = np.random.default_rng(0)
+    labels, groups = np.arange(90) % 3, np.arange(90) // 30
+    lasting = labels[:, None] + 0.3 * rng.normal(size=(90, 2))
+    passing = ((labels + groups) % 3)[:, None] + 0.05 * rng.normal(size=(90, 2))
+    model = MultiViewGPClassifier({"lasting": [0, 1], "passing": [2, 3]}, **QUICK)
+    first, second = model.fit(np.hstack([lasting, passing]), labels, groups).model_.views
+    assert first.plain.weight > 5 * second.plain.weight
+    assert first.evolved.weight > 5 * second.evolved.weight
+
+
+@pytest.mark.parametrize("load", [load_digits, load_wine, load_breast_cancer])
+def test_on_a_plain_table_the_default_keeps_up_with_a_random_forest(load):
+    X, y = load(return_X_y=True)
+    train, test, known, truth = train_test_split(
+        X, y, train_size=min(500, len(y) // 2), random_state=0
+    )
+    forest = RandomForestClassifier(random_state=0).fit(train, known).score(test, truth)
+    assert (
+        MultiViewGPClassifier(backend="local").fit(train, known).score(test, truth) > forest - 0.025
+    )
