@@ -73,6 +73,8 @@ class JobActor(_Actor):
         self._task = unpack(payload)
         self._task.prepare()
 
-    def run(self, jobs: list[Any]) -> tuple[list[bytes], float]:
+    def run(self, jobs: bytes) -> tuple[list[bytes], float]:
         started = perf_counter()
-        return [self._task(job, Execution("local")) for job in jobs], perf_counter() - started
+        return [
+            self._task(job, Execution("local")) for job in unpack(jobs)
+        ], perf_counter() - started

@@ -58,6 +58,8 @@ class Dashboard:
                 f"{MAX_UPLOAD_BYTES >> 20}. Use fewer recordings, or copy them to the head node "
                 "and run the command there with --address auto."
             )
+        if "ray_version" not in self._ask("GET", "version"):
+            raise ClusterError(f"{self._address} is not a Ray dashboard. Check the address.")
         code = {
             f"{PACKAGE.name}/{f.as_posix()}": (PACKAGE / f).read_bytes() for f in package_files()
         }

@@ -11,6 +11,7 @@ from mfcgpe_dist.distributed.actor_pool import Actor, ActorPool
 from mfcgpe_dist.distributed.actors import JobActor
 from mfcgpe_dist.distributed.context import RayContext
 from mfcgpe_dist.distributed.faults import MAX_ATTEMPTS, HealthCheck, WorkerLost, fetch, give_up
+from mfcgpe_dist.distributed.payload import pack
 
 _ROUND_SECONDS = 0.5  # long enough to hide a call's cost, short enough for a live progress bar
 
@@ -56,7 +57,7 @@ class RayMap(ExitStack):
                 fair_share = len(self._waiting) / (2 * len(self._actors.ready))
                 count = max(1, int(min(fair_share, _ROUND_SECONDS / self._job_seconds)))
                 positions = [self._waiting.popleft() for _ in range(count)]
-                call = actor.run.remote([self._jobs[position] for position in positions])
+                call = actor.run.remote(pack([self._jobs[position] for position in positions]))
                 self._calls[call] = actor, positions
 
     def _receive(self, call: ray.ObjectRef) -> list[tuple[int, bytes]]:

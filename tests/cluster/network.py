@@ -46,6 +46,7 @@ class Network(ExitStack):
             "RAY_health_check_period_ms": "500",  # so that a dead node is noticed sooner
             "RAY_worker_niceness": "0",
             "OMP_NUM_THREADS": "1",
+            "PYTHONUNBUFFERED": "1",
         }
         self.hosts = {address: self._namespace() for address in (HEAD, WORKER)}
         peer = ["peer", "name", "wire", "netns", str(self.hosts[WORKER])]
@@ -75,12 +76,16 @@ class Network(ExitStack):
 
     def start_node(self, address, hidden, cpus=1):
         """Start Ray on a host that cannot see into the folder `hidden`."""
-        temporary = self.folder / secrets.token_hex(2)
+        temporary, log = self.folder / "tmp", self.folder / secrets.token_hex(4)
+        temporary.mkdir(exist_ok=True)
         role = ["--head", "--port=6379"] if address == HEAD else [f"--address={HEAD}:6379"]
         ray = ["ray", "start", "--block", *role, f"--num-cpus={cpus}", f"--temp-dir={temporary}"]
-        hide = ["sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden]
-        node = self.start(address, [*NODE, *hide, *ray], stdout=subprocess.DEVNULL)
-        wait_until(lambda: (temporary / "ray_current_cluster").exists() or not alive(node))
+        # A worker has a disk of its own, under the same path as the head's.
+        for folder in [hidden] if address == HEAD else [hidden, temporary]:
+            ray = ["sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', folder, *ray]
+        with log.open("w") as output:
+            node = self.start(address, [*NODE, *ray], stdout=output)
+        wait_until(lambda: "Ray runtime started" in log.read_text() or not alive(node))
         assert alive(node)
         return node
 

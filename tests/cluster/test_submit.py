@@ -23,7 +23,9 @@ class Handler(BaseHTTPRequestHandler):
             return
         self.send_response(404 if (self.command, self.path[:6]) == ("GET", "/api/p") else 200)
         self.end_headers()
-        self.wfile.write(json.dumps(server.job).encode())
+        self.wfile.write(
+            json.dumps(server.version if "version" in self.path else server.job).encode()
+        )
 
     do_GET = do_PUT = do_POST = answer
 
@@ -36,6 +38,7 @@ def dashboard(monkeypatch):
     monkeypatch.setenv("MFCGPE_WAIT_SECONDS", "0.5")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.stalls_at, server.released = [], None, threading.Event()
+        server.version = {"ray_version": "2.61.0"}
         server.job = {"status": "FAILED", "message": "out of memory"}
         monkeypatch.setenv("RAY_API_SERVER_ADDRESS", f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -88,7 +91,7 @@ def test_samples_are_shipped_only_for_methods_that_read_raw_windows(
     assert holds_samples(shipped_data(dashboard), rig) is raw
 
 
-@pytest.mark.parametrize("stage", ["GET /api/packages", "PUT", "POST", "GET /api/jobs/"])
+@pytest.mark.parametrize("stage", ["version", "PUT", "POST", "GET /api/jobs/"])
 def test_a_stalled_tunnel_times_out(dashboard, submit, tmp_path, stage):
     dashboard.stalls_at = stage
     status, said = submit("fit")
@@ -108,10 +111,11 @@ def test_ctrl_c_stops_the_job(dashboard, submit, monkeypatch):
     assert stop[0] == f"/api/jobs/{json.loads(order[1])['submission_id']}/stop"
 
 
-def test_a_server_that_is_no_dashboard_is_named(dashboard, submit):
-    dashboard.job = ["something else"]
+@pytest.mark.parametrize("answer", [["something else"], {"version": 1}])
+def test_a_server_that_is_no_dashboard_is_sent_nothing(dashboard, submit, answer):
+    dashboard.version = answer
     status, said = submit("fit")
-    assert (status, "does not answer as a working Ray dashboard" in said) == (1, True)
+    assert (status, "Ray dashboard" in said, len(dashboard.requests)) == (1, True, 1)
 
 
 @pytest.mark.parametrize(

@@ -249,6 +249,14 @@ def test_auto_hands_out_slow_jobs_after_timing_two(monkeypatch):
     assert [process == DRIVER for process in done.results] == [True] * 2 + [False] * 18
 
 
+def test_arrays_arrive_writable_as_the_compiled_kernels_expect():
+    def job(shared, own, _):
+        return shared.flags.writeable, own.flags.writeable
+
+    done = parallel_map(job, np.ones(9), [np.ones(9)], Execution("ray", workers=1))
+    assert done.results == [[True, True]]
+
+
 def test_a_jobs_error_is_raised_as_itself():
     def job(_, number, execution):
         raise InputError(f"no good: {number}")
