@@ -21,6 +21,7 @@ from tests.export.harness import (
     FLAT,
     HOSTILE,
     NOT_FINITE,
+    ORDERS,
     QUICK,
     Compiled,
     as_python,
@@ -74,6 +75,8 @@ def test_extreme_signals_and_speeds_are_judged_alike(exported):
     odd = [windows * 1e-200, windows * 1e-30, windows * 1e30, windows + 1e4, np.sign(windows)]
     assert_same_verdicts(*exported.all, np.concatenate(odd), rpm=1800)
     assert_same_verdicts(*exported.all, windows, rpm=[1e-300, 1, 1e9, 1e308])
+    orders = {name: np.roll([1e-300, 0.01, 1e9, 1e308], at) for at, name in enumerate(ORDERS)}
+    assert_same_verdicts(*exported.all, windows, rpm=1800, **orders)
 
 
 @pytest.mark.parametrize(
