@@ -1,14 +1,14 @@
 """The methods that a comparison can run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
 import msgspec
 
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.presets import PRESETS, search_settings
+from mfcgpe_dist.presets import PRESETS, changes_in, search_settings
 from mfcgpe_dist.settings import SearchSettings
 
 # A baseline's inputs are one of these, or the name of a view.
@@ -73,21 +73,35 @@ def choose_methods(
     `given` holds the search settings that the user chose for all. The reference is the first of
     several variants, or else the preset.
     """
-    known = {method.name: method for method in _built_in(given)}
+    known = {method.name: method for method in _built_in()}
     for name in names or ():
         if name == "minirocket" and name not in known:
             raise InputError("MiniRocket needs aeon. Install it with `pip install aeon`.")
         if name not in known:
             raise InputError(f"There is no method {name!r}. Choose from {', '.join(known)}.")
     varied = [_variant(name, changes, given) for name, changes in variants]
-    first = [] if len(varied) > 1 else [search_settings(**given).preset]
+    shared = search_settings(**given)
+    first = [] if len(varied) > 1 else [shared.preset]
     named = dict.fromkeys([*first, *(names or (() if varied or own else known))])
-    built_in = [known[name] for name in named]
+    changes = {key: getattr(shared, key) for key, value in given.items() if value is not None}
+    built_in = [_with_changes(known[name], changes) for name in named]
     methods = [*built_in[: len(first)], *varied, *built_in[len(first) :], *own]
     taken = [method.name for method in methods]
     if twice := [name for name in taken if taken.count(name) > 1]:
         raise InputError(f"Two methods are named {twice[0]!r}. Give each its own name.")
     return methods
+
+
+def _with_changes(method: Method, changes: dict[str, Any]) -> Method:
+    """A change need not have an effect on every preset, as long as it has on the chosen one."""
+    if isinstance(method, Baseline):
+        return method
+    own = {"preset": method.settings.preset, **changes_in(method.settings)}
+    try:
+        settings = SearchSettings(**msgspec.structs.asdict(method.settings) | changes | own)
+    except ValueError as error:
+        raise InputError(f"Bad search setting for the method {method.name}: {error}.") from error
+    return replace(method, settings=settings)
 
 
 def _variant(name: str, changes: Mapping[str, Any], given: Mapping[str, Any]) -> Evolved:
@@ -101,10 +115,9 @@ def _variant(name: str, changes: Mapping[str, Any], given: Mapping[str, Any]) ->
     return Evolved(name, words or preset_method(settings).description, settings)
 
 
-def _built_in(given: Mapping[str, Any]) -> list[Method]:
-    presets = {name: search_settings(**{**given, "preset": name}) for name in reversed(PRESETS)}
+def _built_in() -> list[Method]:
     methods: list[Method] = [
-        *map(preset_method, presets.values()),
+        *(preset_method(search_settings(name)) for name in reversed(PRESETS)),
         *(
             Baseline(f"{kind}-raw", f"{words} on raw amplitudes", kind, RAW)
             for kind, words in _ON_RAW.items()
@@ -121,7 +134,7 @@ def _built_in(given: Mapping[str, Any]) -> list[Method]:
             Evolved(
                 f"{kind}-{view}",
                 f"GP, {'one feature' if single else 'several features'} from the {words}",
-                msgspec.structs.replace(presets["paper"], views=(view,), single_feature=single),
+                search_settings("paper", views=(view,), single_feature=single),
             )
             for kind, single in (("gps", True), ("gpm", False))
             for view, words in _VIEWS.items()

@@ -1,5 +1,7 @@
 """The signs view: what the general model makes of a recording, at its own rate and length."""
 
+import numpy as np
+
 from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.views.fault_lines import FAULTS
 from mfcgpe_dist.views.fault_signs import SIGN_NAMES, fault_signs
@@ -11,7 +13,9 @@ def sign_features(windows: Windows) -> Matrix:
     if windows.stretches is None:
         return fault_signs(windows.samples, windows.fs, windows.kinematics)
     stretches, stretch_of = windows.stretches
-    return sign_features(stretches)[stretch_of]
+    needed, places = np.unique(stretch_of, return_inverse=True)
+    whole = len(needed) == len(stretches.samples)
+    return sign_features(stretches if whole else stretches.take(needed))[places]
 
 
 _MEANINGS = (

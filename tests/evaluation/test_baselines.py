@@ -36,6 +36,17 @@ def test_without_aeon_there_are_nineteen_methods(monkeypatch):
         methods.choose_methods({}, ["minirocket"])
 
 
+def test_a_setting_reaches_every_search_and_need_only_suit_the_chosen_ones():
+    given = {"preset": "paper", "neighbours": 3, "views": ["both"]}
+    chosen = methods.choose_methods(given, ["robust", "gps-time"])
+    assert [each.settings.neighbours for each in chosen] == [3, 3, 3]
+    assert [each.settings.views for each in chosen] == [("both",), ("both",), ("time",)]
+    deep = {"preset": "paper", "min_initial_depth": 6}
+    assert len(methods.choose_methods(deep, ["gpm-time"])) == 2
+    with pytest.raises(InputError, match="method robust"):
+        methods.choose_methods(deep, ["robust"])
+
+
 def test_multiscale_sample_entropy_follows_its_definition():
     window = np.random.default_rng(0).standard_normal(600)
     series = window.reshape(-1, 3).mean(axis=1)
