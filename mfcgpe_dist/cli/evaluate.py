@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings, launch = options.settings(args), options.launcher(args)
     plan = options.data_plan(args)
-    check_outputs([(args.report, PAGE)])
+    check_outputs([(args.report, PAGE)], [args.data, args.test])
     with progress("Reading") as tick:
         experiment = design_experiment(
             plan, options.protocol(args), [preset_method(settings)], tick

@@ -12,6 +12,7 @@ from mfcgpe_dist.data.dataset import Dataset, Loading, raw_windows
 from mfcgpe_dist.data.examples import Examples, joined
 from mfcgpe_dist.data.scan import Scan
 from mfcgpe_dist.data.windowing import ChannelWindows
+from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.entropies import entropy_table
 from mfcgpe_dist.evaluation.methods import ENTROPIES, Evolved, Method, needs_samples
 from mfcgpe_dist.evaluation.splits import Split
@@ -71,7 +72,13 @@ class UsedWindows:
             return Inputs(replace(self._samples.examples, table=table), seconds)
         if needs_samples(method):
             return self._samples
-        return self._features(SearchSettings(views=(method.inputs,)))
+        inputs = self._features(SearchSettings(views=(method.inputs,)))
+        if np.isnan(inputs.examples.table).all():
+            raise InputError(
+                f"The view {method.inputs!r}, which {method.name} reads, cannot be computed. Give "
+                "the shaft speed and the fault orders."
+            )
+        return inputs
 
     def _features(self, settings: SearchSettings) -> Inputs:
         key = settings.views, settings.vote, settings.augmentation, settings.max_per_class

@@ -59,8 +59,8 @@ def against_test_set(
     notes = [f"Only in the test set, so always counted as wrong: {unknown}."] if unknown else []
     new = " ".join(filter(None, (_how_new(kind, train, test) for kind in ("machine", "bearing"))))
     proof = new or "It proves as much as those recordings differ from the training ones."
-    description = f"A separate test set, {name}, of {len(test.sources)} recording(s). {proof}"
-    return Splits(splits, description, notes)
+    size = f"{len(test.sources)} recordings" if len(test.sources) > 1 else "one recording"
+    return Splits(splits, f"A separate test set of {size}, {name}. {proof}", notes)
 
 
 def _how_new(kind: str, train: Dataset, test: Dataset) -> str:

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
@@ -12,6 +14,7 @@ from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.settings import Execution
 from mfcgpe_dist.workflows.fit import fit
 from mfcgpe_dist.workflows.preparation import DataPlan
+from tests.test_manual import blocks
 
 PAPER = {"preset": "paper", "population": 20, "generations": 3}
 DATA = {"window": 1024, "shots": 3, "snr": -3, "backend": "local"}
@@ -95,7 +98,10 @@ def test_bad_variants_are_refused(mfcgpe, small, variant, name, text, options, w
     assert (outcome.status, outcome.out) == (2, "") and words in " ".join(outcome.err.split())
 
 
-def test_any_classifier_scores_as_it_does_by_hand(small):
+def test_any_classifier_scores_as_it_does_by_hand(small, tmp_path):
+    unlisted = shutil.copytree(
+        small.parent, tmp_path / "rig", ignore=shutil.ignore_patterns("*.csv")
+    )
     classifiers = {
         "knn": KNeighborsClassifier(1),
         "constant": (DummyClassifier(strategy="constant", constant="normal"), "raw"),
@@ -114,9 +120,18 @@ def test_any_classifier_scores_as_it_does_by_hand(small):
     assert len(found.results) == 5 and not hasattr(classifiers["knn"], "classes_")
     with pytest.raises(InputError, match="scikit-learn classifier"):
         compare(small, classifiers={"class": KNeighborsClassifier})
+    with pytest.raises(InputError, match="Give the shaft speed"):
+        compare(unlisted, classifiers=classifiers, fs=12_000)
 
 
 def test_an_unseeded_classifier_gets_each_runs_seed(small):
     forest = {"forest": make_pipeline(RandomForestClassifier(1))}
     first, second = (compare(small, classifiers=forest, config=PAPER, **DATA) for _ in range(2))
     assert first["forest"].runs == second["forest"].runs
+
+
+def test_the_manuals_snippet_runs(small, monkeypatch):
+    monkeypatch.chdir(small.parent)
+    scope = {}
+    exec(*blocks("docs/comparison.md", "python"), scope)
+    assert {method["name"] for method in scope["document"]["methods"]} > {"lexicase", "forest"}
