@@ -11,6 +11,7 @@ from mfcgpe_dist.views.view import Exemplars
 
 FAR = 1e100  # stands for a coordinate that overflowed
 _NEAREST_AVERAGED = 5
+_VALUES_AT_ONCE = 1 << 22
 _PROBES = 32  # windows of each class on which its usual distance is tried
 _LEAST_DISTANCE = 1e-3
 _LIMIT = 1.7  # a window is strange at this many times its class's usual distance
@@ -129,7 +130,28 @@ def _inverse(spread: Floats, usable: np.ndarray) -> Floats:
 
 def squared_distances(queries: Matrix, points: Matrix) -> Matrix:
     """Without BLAS, whose rounding differs from one processor to another."""
-    return np.array([np.einsum("ij,ij->i", points - query, points - query) for query in queries])
+    return np.array([_squared_lengths(points - query) for query in queries])
+
+
+def _squared_lengths(gaps: Matrix) -> Floats:
+    return np.einsum("ij,ij->i", gaps, gaps)
+
+
+def _nearest(points: Matrix, count: int) -> np.ndarray:
+    """Each point's `count` nearest, itself included: the nearest first, and the earlier in a tie.
+
+    BLAS only rules out those that are surely further, so its rounding decides nothing.
+    """
+    lengths, found = _squared_lengths(points), []
+    step = max(1, _VALUES_AT_ONCE // points.size)
+    for queries in np.split(points, range(step, len(points), step)):
+        rough = lengths - 2 * (queries @ points.T)
+        limits = np.partition(rough, count - 1)[:, count - 1, None] + 1e-9 * lengths.max()
+        query, other = np.nonzero(~(rough > limits))
+        order = np.lexsort((_squared_lengths(points[other] - queries[query]), query))
+        firsts = np.searchsorted(query, np.arange(len(queries)))
+        found.append(other[order][firsts[:, None] + np.arange(count)])
+    return np.concatenate(found)
 
 
 def exemplars(points: np.ndarray, cells: Ints, kind: Exemplars) -> tuple[Matrix, Ints]:
@@ -141,7 +163,7 @@ def exemplars(points: np.ndarray, cells: Ints, kind: Exemplars) -> tuple[Matrix,
     for cell in np.unique(cells) if kind == "smoothed" else ():
         # Each moves half-way to the mean of those nearest it, which averages out its noise.
         own = kept[cells == cell]
-        nearest = np.argsort(squared_distances(own, own), kind="stable")[:, :_NEAREST_AVERAGED]
+        nearest = _nearest(own, min(_NEAREST_AVERAGED, len(own)))
         kept[cells == cell] = (own + own[nearest].mean(axis=1)) / 2
     return kept, windows
 
@@ -157,7 +179,7 @@ def limits_of(windows: Matrix, points: Matrix, classes: Ints, cells: Ints) -> Fl
         rows, found = np.flatnonzero(classes == label), []
         for row in rows[:: -(-len(rows) // _PROBES)]:
             own = np.flatnonzero(cells == cells[row])
-            others = np.setdiff1d(own if len(own) > 1 else rows, row)
+            others = own[own != row] if len(own) > 1 else rows[rows != row]
             # The nearest tenth are passed over, as they may overlap the window or repeat it.
             found.append(
                 np.sort(squared_distances(windows[[row]], points[others])[0])[len(own) // 10]

@@ -68,8 +68,9 @@ def at_one_speed(table: np.ndarray, trend: SpeedTrend) -> np.ndarray:
     """The features, less what the shaft speed explains of them."""
     if not trend.reach:
         return table
-    offsets: Floats = np.vectorize(speed_offset)(table[..., -1:], trend.centre, trend.reach)
-    return table - offsets * trend.slopes
+    speeds, places = np.unique(table[..., -1], return_inverse=True)
+    offsets: Floats = np.array([speed_offset(each, trend.centre, trend.reach) for each in speeds])
+    return table - offsets[places.reshape(*table.shape[:-1], 1)] * trend.slopes
 
 
 def all_samples(examples: Examples, trend: SpeedTrend) -> np.ndarray:

@@ -84,7 +84,8 @@ def extract(layout: Layout, channels: Sequence[Windows | None], altered: bool = 
             if windows:
                 views = [view for view in layout.measured if view.altered or not altered]
                 blocks = [(view, layout.blocks[view.name, channel]) for view in views]
-                _fill(table, windows, [block for block in blocks if _supplies(windows, block[0])])
+                lacks = _lacks(windows)
+                _fill(table, windows, [each for each in blocks if lacks.isdisjoint(each[0].needs)])
         if layout.with_speed:
             table[:, -1] = np.log(first.kinematics[:, 0])
     return table
@@ -96,10 +97,9 @@ def unusable_rows(windows: Matrix) -> np.ndarray:
         return ~(np.einsum("ij,ij->i", windows, windows) < LARGEST_SAMPLE**2)
 
 
-def _supplies(windows: Windows, view: View) -> bool:
+def _lacks(windows: Windows) -> set[str]:
     known = ~np.isnan(windows.kinematics).all(axis=0)
-    lacks = [name for name, has in zip(KINEMATICS, known, strict=True) if not has]
-    return set(view.needs).isdisjoint([*lacks, *windows.lacks])
+    return {name for name, has in zip(KINEMATICS, known, strict=True) if not has} | {*windows.lacks}
 
 
 def _fill(table: Matrix, windows: Windows, blocks: list[tuple[View, slice]]) -> None:
