@@ -55,10 +55,13 @@ class Survey:
         orders = self._steps(low, high)
         heights = _heights(self._direct, orders[:, None] * np.arange(1, 7) * self._turn)
         first = np.sort(heights[:, :3], axis=1)[:, :2].mean(axis=1)
+        scores = first + heights.mean(axis=1)
         # A drive hums at harmonics of the mains, which would pass for a shaft's.
-        humming = self._near_mains(orders) & (abs(orders - 1) > 0.005)
-        best = np.where(humming, 0, first + heights.mean(axis=1)).argmax()
-        return Family(float(orders[best]), float(first[best]) * (not humming[best]))
+        tallest = orders[scores.argmax(), None]
+        if self._near_mains(tallest) and abs(tallest - 1) > 0.005:
+            hum = abs(orders - tallest) < 4 * self._resolution / self._turn
+            scores[hum] = first[hum] = 0.0
+        return Family(float(orders[scores.argmax()]), float(first[scores.argmax()]))
 
     def comb_near(self, order: float) -> Family:
         """The best comb in any envelope spectrum, within the usual error of `order`."""

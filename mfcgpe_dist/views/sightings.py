@@ -26,7 +26,7 @@ from mfcgpe_dist.views.fault_lines import (
 from mfcgpe_dist.views.fault_signs import general_model, signs_from
 
 _MOST_PARTS = 32
-_PART_ODDS = 20  # that a part must give for each part searched, where the whole shows nothing
+_PART_ODDS = 5  # that a part must give for each part searched, where the whole shows nothing
 _PLOTTED_POINTS = 1_500
 
 

@@ -181,9 +181,7 @@ def _remarks(label: str, chances: dict[str, float], stray: Stray | None, signs: 
     if stray and label != "bearing":
         remarks.append(f"an unexplained family of lines lies at order {stray.order:.3g}")
     if label == "normal" and (unsought := [f for f in FAULTS if f not in signs.strengths]):
-        remarks.append(
-            f"only a strong fault would show where no order is known: {', '.join(unsought)}"
-        )
+        remarks.append(f"without its order, a weak {' or '.join(unsought)} fault would be missed")
     rival = max((name for name in chances if name != label), key=chances.__getitem__)
     if chances[rival] >= _RIVAL:
         remarks.append(f"cannot be told apart from {rival}")
@@ -191,16 +189,14 @@ def _remarks(label: str, chances: dict[str, float], stray: Stray | None, signs: 
 
 
 def _chances(odds: Floats, stray: float) -> dict[str, float]:
-    """Of each label. Where nothing shows, there may be a fault that leaves no sign."""
+    """Of each label. Where nothing shows, there may be a fault that leaves no sign.
+
+    A stray family outranks the rest: it is the taller, and shares lines with them by chance.
+    """
     unseen = np.array(general_model()[0].unseen)
-    no_sign = 1 / (1 + odds.sum())
-    nothing = no_sign * (1 - stray)
-    faults = dict(zip(FAULTS, (odds * no_sign + nothing * unseen).tolist(), strict=True))
-    return {
-        "normal": float(nothing * (1 - unseen.sum())),
-        **faults,
-        "bearing": float(no_sign * stray),
-    }
+    no_sign = float((1 - stray) / (1 + odds.sum()))
+    faults = dict(zip(FAULTS, (no_sign * (odds + unseen)).tolist(), strict=True))
+    return {"normal": no_sign * float(1 - unseen.sum()), **faults, "bearing": stray}
 
 
 def _velocities(recording: Recording, signals: list[Floats], rpm: float) -> dict[str, Velocity]:
