@@ -10,48 +10,58 @@ one that weighs the plain inputs, with no evolution. Each class of each machine 
 import argparse
 import os
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from mfcgpe_dist.cli.output import print_table
-from mfcgpe_dist.general.breeding import SETTINGS, breed, weighted
+from mfcgpe_dist.general.breeding import PLAIN_INPUTS, SETTINGS, breed, weighted
 from mfcgpe_dist.general.corpus import MACHINES, build_corpus, rig_of
-from mfcgpe_dist.gp.primitives import FIRST_INPUT
-from mfcgpe_dist.gp.trees import Node
+from mfcgpe_dist.model.verdict import VOUCHED
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.views.fault_lines import INPUTS
 from mfcgpe_dist.views.fault_signs import MODEL_VARIABLE
 from mfcgpe_dist.workflows.diagnose import Examined, diagnose_all
 
-VOUCHED = 0.9
+WRONG_SPEEDS = (1.5, 1.2, 2 / 3, 0.5, 1 / 60)
 CONFIDENCES = (0.0, 0.6, 0.9, 1.0)
 
 
 def breed_missing(sources: list[Source], folder: Path, execution: Execution) -> None:
     corpus = cache(lambda: build_corpus(sources, MACHINES, execution))
-    inputs = [Node(FIRST_INPUT + column) for column in range(INPUTS)]
     names = {"all": ""} | {f"without-{rig}": rig for rig in sorted(set(map(rig_of, sources)))}
     for name, rig in names.items():
         if not (folder / f"{name}.json").exists():
             rest = corpus().without(rig)
-            (folder / f"plain-{name}.json").write_bytes(weighted(inputs, rest).as_json())
+            (folder / f"plain-{name}.json").write_bytes(weighted(PLAIN_INPUTS, rest).as_json())
             (folder / f"{name}.json").write_bytes(breed(rest, SETTINGS, execution).as_json())
 
 
 def examine(sources: list[Source], folder: Path, name: str) -> list[Examined]:
-    """Each rig by the model called `name`, in which {} stands for the rig."""
+    """Each rig by the model called `name`, in which {} stands for the rig. Omits refusals."""
     examined = []
     for rig in sorted(set(map(rig_of, sources))):
         os.environ[MODEL_VARIABLE] = str(folder / f"{name.format(rig)}.json")
-        found = diagnose_all([source for source in sources if rig_of(source) == rig])
-        if found.failed:
-            raise SystemExit(found.failed[0].reason)
-        examined += found.recordings
+        examined += diagnose_all([s for s in sources if rig_of(s) == rig]).recordings
     return examined
+
+
+def at_wrong_speed(sources: list[Source], folder: Path, factor: float) -> list[object]:
+    """How many recordings of race faults end in each way, if their speed is stated wrongly."""
+    faulty = [
+        replace(source, options=replace(source.options, rpm=source.options.rpm * factor))
+        for source in sources
+        if source.label in ("inner", "outer")
+    ]
+    examined = examine(faulty, folder, "without-{}")
+    trusted = [each for each in examined if not each.verdict.unfamiliar]
+    wrong = [each.verdict for each in trusted if each.verdict.label != each.source.label]
+    sure = sum(verdict.confidence >= VOUCHED for verdict in wrong)
+    ends = (len(faulty) - len(trusted), len(trusted) - len(wrong), len(wrong) - sure, sure)
+    return [f"{factor:.2g}", *ends]
 
 
 class Results:
@@ -96,6 +106,8 @@ def main() -> None:
         "bred with all rigs": "all",
     }
     results = {t: Results(examine(sources, args.folder, name)) for t, name in variants.items()}
+    if any(len(each.right) < len(sources) for each in results.values()):
+        raise SystemExit("Some recordings were refused. `mfcgpe diagnose` says why.")
     headers = ["model", "right", "false alarms", "right, vouched", "wrong, vouched", "doubted"]
     print_table(headers, [(title, *each.figures()) for title, each in results.items()])
     print()
@@ -114,6 +126,11 @@ def main() -> None:
             shares = (own.share(own.confidence, rows), own.share(own.right, rows))
             bins.append((f"{low:g} to {high:g}", rows.sum(), *shares))
     print_table(["confidence", "recordings", "mean confidence", "right"], bins)
+    print()
+    print_table(
+        ["speed times", "doubted or refused", "right", "wrong", "wrong, vouched"],
+        [at_wrong_speed(sources, args.folder, factor) for factor in WRONG_SPEEDS],
+    )
 
 
 if __name__ == "__main__":

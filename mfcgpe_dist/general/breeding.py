@@ -10,7 +10,7 @@ from mfcgpe_dist.distributed.search import run_search
 from mfcgpe_dist.general.corpus import SIMULATED, Corpus
 from mfcgpe_dist.general.likelihood import HeldOutLikelihood, Likelihood, chances, unseen_faults
 from mfcgpe_dist.gp.grammar import Grammar
-from mfcgpe_dist.gp.primitives import ADD, MAX, MIN, MUL
+from mfcgpe_dist.gp.primitives import ADD, FIRST_INPUT, MAX, MIN, MUL
 from mfcgpe_dist.gp.running import construct
 from mfcgpe_dist.gp.trees import Node, formula, parse, to_tokens
 from mfcgpe_dist.search.best_trees import best_tree
@@ -33,6 +33,7 @@ SETTINGS = SearchSettings(
 # With these, and no input or weight below 0, more evidence never lowers a fault's odds. That holds
 # on machines unlike any in the corpus, where formulas that subtract or divide went astray.
 _RISING = (ADD, MUL, MIN, MAX)
+PLAIN_INPUTS = [Node(FIRST_INPUT + column) for column in range(INPUTS)]
 _SIMULATED_FOLDS = 3
 _DIGITS = 3
 
@@ -40,14 +41,14 @@ _DIGITS = 3
 def breed(
     corpus: Corpus, settings: SearchSettings, execution: Execution, credits: Sequence[str] = ()
 ) -> GeneralModel:
-    """Each island's best tree gives its formulas, and they are weighted together."""
+    """Each island's best tree gives its formulas, which are weighted with the plain inputs."""
     rules = Grammar(INPUTS, settings).rules()._replace(operators=np.array(_RISING))
     objective = HeldOutLikelihood(corpus, _folds(corpus))
     problem = Problem((ViewProblem("general", rules, objective),), settings)
     search = run_search(problem, execution, None)
     trees = [best_tree(problem, 0, [island])[0] for island in search.islands]
     formulas = [node for tree in trees for node in parse(tree).features()]
-    return weighted(formulas, corpus, credits, search.evaluations)
+    return weighted([*formulas, *PLAIN_INPUTS], corpus, credits, search.evaluations)
 
 
 def weighted(

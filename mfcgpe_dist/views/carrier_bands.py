@@ -76,8 +76,8 @@ def envelope_spectra(
             for own, out in zip(carriers, bands.view(float), strict=False):
                 select_bands(own, level, 0, out)
             np.fft.ifft(bands, norm="forward", out=bands)
-            flat = (each.reshape(-1, 2 * shape[2]) for each in (bands.view(float), envelopes))
-            fill_envelopes(*flat, length / size)
+            pairs = bands.view(float).reshape(-1, 2 * shape[2])
+            fill_envelopes(pairs, envelopes.reshape(pairs.shape), length / size)
             for own, row in zip(np.fft.rfft(envelopes).view(float), rows, strict=True):
                 add_spectra(own, FIRST_ROWS[level], spectra[row])
     spectra /= number

@@ -13,6 +13,7 @@ from mfcgpe_dist.views.carrier_bands import (
     segments_of,
 )
 from mfcgpe_dist.views.combs import HARMONICS, SPEED_ERROR, discount_shaft, over_floor
+from mfcgpe_dist.views.fault_lines import DRIFT
 from mfcgpe_dist.views.fault_signs import fault_signs
 
 FAMILY_ORDERS = (1.8, 20.0)  # between which a bearing's faults lie
@@ -21,7 +22,9 @@ _TURNS = 200
 _PIECES = 16
 _PLACES = 10  # a family that may lie anywhere needs so many times the odds
 _MOTOR_SLIP = 0.03
+_HUMMING = 1.3  # the height of a comb that is more than noise
 _WEIGHTS = np.arange(HARMONICS + 1, 1, -1) / (HARMONICS * (HARMONICS + 3) / 2)  # as in `find_comb`
+_ODD_WEIGHTS = _WEIGHTS * (np.arange(HARMONICS) % 2 == 0) / _WEIGHTS[::2].sum()
 
 
 class Family(NamedTuple):
@@ -79,13 +82,22 @@ class Survey:
         for roots in envelopes:
             discount_shaft(roots, shaft * self._turn, self._resolution, self._scratch)
         orders = self._steps(*FAMILY_ORDERS)
-        combs = self._combs(envelopes, orders)
-        # Whole and half orders come from a sound bearing's machine, as do twice the mains'.
+        # Half of another family's spacing would find that family's lines as its even harmonics.
+        odd = self._combs(envelopes, orders, _ODD_WEIGHTS)
+        combs = np.minimum(self._combs(envelopes, orders), 1.1 * odd)
+        # A sound machine shows whole and half orders, and multiples of the mains.
         gap = abs(orders - shaft / 2 * np.round(2 * orders / shaft))
-        combs[self._unresolved(gap, orders) | self._near_mains(orders / 2)] = 1.0
-        # So do those of a motor's field, which runs a little ahead of its shaft.
+        combs[self._unresolved(gap, orders)] = 1.0
+        for multiple in (2, 4, 6):
+            combs[self._near_mains(orders, multiple)] = 1.0
+        # It shows multiples of a motor's field too, which runs a little ahead of its shaft.
         for poles in (2, 6):
-            combs[abs(orders / (poles * shaft) - 1 - _MOTOR_SLIP / 2) < _MOTOR_SLIP / 2] = 1.0
+            ahead = abs(orders / (poles * shaft) - 1 - _MOTOR_SLIP / 2) < _MOTOR_SLIP / 2
+            hum = _best(orders[ahead], combs[ahead])
+            combs[ahead] = 1.0
+            if hum.height > _HUMMING:
+                gap = abs(orders - hum.order * np.round(orders / hum.order))
+                combs[gap < 2 * DRIFT * orders] = 1.0
         best = _best(orders, combs)
         for divisor in (3, 2):  # every other line of a comb makes a comb too
             near = abs(orders * divisor / best.order - 1) < 0.002
@@ -111,13 +123,15 @@ class Survey:
     def _unresolved(self, gap: Floats, orders: Floats) -> np.ndarray:
         return gap < np.maximum(0.5 * self._resolution / self._turn, 0.002 * orders)
 
-    def _near_mains(self, orders: Floats) -> np.ndarray:
-        return self._unresolved(abs(orders[:, None] - _MAINS / self.hz).min(axis=1), orders)
+    def _near_mains(self, orders: Floats, multiple: int = 1) -> np.ndarray:
+        return self._unresolved(
+            abs(orders[:, None] - multiple * _MAINS / self.hz).min(axis=1), orders
+        )
 
-    def _combs(self, envelopes: Matrix, orders: Floats) -> Floats:
+    def _combs(self, envelopes: Matrix, orders: Floats, weights: Floats = _WEIGHTS) -> Floats:
         lines = np.rint(np.arange(1, HARMONICS + 1)[:, None] * orders * self._turn).astype(int)
         padded = np.pad(envelopes, ((0, 0), (0, 1)), constant_values=1.0)
-        return np.max([_WEIGHTS @ roots.take(lines, mode="clip") for roots in padded], axis=0)
+        return np.max([weights @ roots.take(lines, mode="clip") for roots in padded], axis=0)
 
 
 def _loudest(signals: list[Floats], samples: int) -> Matrix:

@@ -52,7 +52,7 @@ READING_NAMES = (
     "sidebands",  # the mean height of those of the first two harmonics
     "depth",  # log(1 + 50 times the depth to which the harmonics modulate the band)
     "overtones",  # the same without the first, which a sound bearing often shows
-    "lead",  # 1 where the comb equals the taller of the other two faults', and more above
+    "lead",  # 1 where the comb equals the tallest other fault's, and more above
     "unshared",  # the comb, less the shaft's where the two are not resolved
     "centred",  # 1 at the stated order, and 0 at the limit of the search
     # A damaged ball skids and tumbles, and often leaves only these. For a race they are 0.
@@ -255,9 +255,13 @@ def _read_depths(
 @portable
 def _read_rivals(combs: Floats, fault: int, shaft: float, resolution: float, out: Floats) -> None:
     out[COMB] = log_height(combs[2 * fault])
-    rival = log_height(max(combs[(2 * fault + 2) % 6], combs[(2 * fault + 4) % 6]))
-    out[LEAD] = max(0.0, 1.0 + out[COMB] - rival)
     at = combs[2 * fault + 1]
+    rival = 1.0
+    for other in range(3):
+        # In many bearings a ball's order is nearly a race's, and then both find the same lines.
+        if abs(combs[2 * other + 1] - at) > max(DRIFT * at, 0.25 * resolution):
+            rival = max(rival, combs[2 * other])
+    out[LEAD] = max(0.0, 1.0 + out[COMB] - log_height(rival))
     gap = abs(at - shaft * int(at / shaft + 0.5)) / resolution
     out[UNSHARED] = max(0.0, out[COMB] - log_height(combs[SHAFT_COMB]) / (1.0 + gap * gap))
 

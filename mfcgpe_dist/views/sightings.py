@@ -67,8 +67,10 @@ def find_signs(channels: list[tuple[str | None, Floats]], fs: float, kinematics:
         return Signs(np.zeros(len(FAULTS)), {})
     found = (_sightings(signal, fs, kinematics, name) for name, signal in channels)
     shown, worst, parts = zip(*found, strict=True)
-    odds, part = np.mean([each.odds for each in shown], axis=0), max(worst, key=_total_odds)
-    in_part = part.odds / (_PART_ODDS * sum(parts))
+    # By their roots, so that channels that agree count for more than one that stands alone.
+    odds = np.mean([each.odds**0.5 for each in shown], axis=0) ** 2
+    part = max(worst, key=_total_odds)
+    in_part = part.odds / (_PART_ODDS * sum(parts) * len(parts))
     if partly := odds.sum() < 1 < in_part.sum():
         odds, shown = in_part, (part,)
     heights = np.fmax.reduce([each.signs[len(FAULTS) :] for each in shown])
@@ -169,7 +171,8 @@ def _sightings(
         return _Sighting(channel, seconds, signs, spectra, combs[0], own, fs, kinematics)
 
     parts = np.array_split(np.arange(segments.number), min(segments.number, _MOST_PARTS))
-    total, worst = 0.0, []
+    total = 0.0
+    worst: list[_Sighting] = []
     for part in parts:
         samples = signal[part[0] * segments.length :][: len(part) * segments.length]
         (spectra,) = envelope_spectra(samples[None], segments._replace(number=len(part)), lines)

@@ -49,8 +49,8 @@ def check_speed(signals: list[Floats], fs: float, kinematics: Floats) -> SpeedCh
         return SpeedCheck(rpm, _in_hz(signals, fs, rpm, orders) or wrong_rate, hopeless=True)
     turns = len(signals[0]) / fs * rpm / 60
     if turns < ENOUGH_TURNS:
-        doubt = _in_hz(signals, fs, rpm, orders) or _too_few_turns(turns, rpm)
-        return SpeedCheck(rpm, doubt, hopeless=turns < FEWEST_TURNS)
+        short = _in_hz(signals, fs, rpm, orders) or _too_few_turns(turns, rpm)
+        return SpeedCheck(rpm, short, hopeless=turns < FEWEST_TURNS)
     survey = Survey(signals, fs, rpm, levels=1 if bpfi > 0 and bpfo > 0 else 2)
     shaft = survey.shaft_between(1 - NAMEPLATE_ERROR, 1 + NAMEPLATE_ERROR)
     seen = shaft.height >= _CLEAR_SHAFT

@@ -194,9 +194,10 @@ def _chances(odds: Floats, stray: float) -> dict[str, float]:
     A stray family outranks the rest: it is the taller, and shares lines with them by chance.
     """
     unseen = np.array(general_model()[0].unseen)
-    no_sign = float((1 - stray) / (1 + odds.sum()))
-    faults = dict(zip(FAULTS, (no_sign * (odds + unseen)).tolist(), strict=True))
-    return {"normal": no_sign * float(1 - unseen.sum()), **faults, "bearing": stray}
+    against_sound = odds + unseen / max(1 - unseen.sum(), 1e-9)
+    sound = float((1 - stray) / (1 + against_sound.sum()))
+    faults = dict(zip(FAULTS, (sound * against_sound).tolist(), strict=True))
+    return {"normal": sound, **faults, "bearing": stray}
 
 
 def _velocities(recording: Recording, signals: list[Floats], rpm: float) -> dict[str, Velocity]:

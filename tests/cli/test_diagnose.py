@@ -90,8 +90,9 @@ def test_a_fault_whose_order_is_missing_is_still_reported():
     assert (found.label, found.unfamiliar, list(found.strengths)) == ("bearing", False, ["outer"])
 
 
-def test_a_rub_is_no_bearing_fault_without_a_geometry():
-    assert diagnose(simulate("normal", rig=Rig(rattles=((1, 2.0),))), FS, 1_800).label == "normal"
+@pytest.mark.parametrize("changes", [{"rattles": ((1, 2),)}, {"rattles": ((6.06, 1),)}, {"hum": 1}])
+def test_a_rub_a_drive_and_the_mains_are_no_bearing_fault_without_a_geometry(changes):
+    assert diagnose(simulate("normal", rig=Rig(**changes)), FS, 1_800).label == "normal"
 
 
 def test_a_fault_in_one_channel_is_found_there():

@@ -86,6 +86,13 @@ def test_interference_is_no_sign_even_where_the_orders_are_nearly_whole(changes)
     assert named(signs_of(simulate("normal", seconds=4, rig=rig), numbers=numbers)) == "normal"
 
 
+@pytest.mark.parametrize("state", ["inner", "ball"])
+def test_two_faults_of_nearly_one_order_do_not_hide_each_other(state):
+    rig = Rig(bpfi=7.389, bpfo=5.611, bsf=3.62, ftf=0.432)
+    numbers = np.array([1_800, *rig.orders.values()])
+    assert named(signs_of(simulate(state, rig=rig), numbers=numbers)) == state
+
+
 def test_simulated_machines_that_it_was_not_bred_on():
     right = dict.fromkeys(STATES, 0)
     for seed in range(10_000, 10_020):
