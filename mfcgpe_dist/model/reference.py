@@ -12,6 +12,7 @@ from mfcgpe_dist.views.view import Exemplars
 FAR = 1e100  # stands for a coordinate that overflowed
 _NEAREST_AVERAGED = 5
 _VALUES_AT_ONCE = 1 << 22
+_SMOOTHED_TOGETHER = 1024  # windows at most, since the cost is their square
 _PROBES = 32  # windows of each class on which its usual distance is tried
 _LEAST_DISTANCE = 1e-3
 _LIMIT = 1.7  # a window is strange at this many times its class's usual distance
@@ -161,10 +162,12 @@ def exemplars(points: np.ndarray, cells: Ints, kind: Exemplars) -> tuple[Matrix,
         return points.reshape(-1, points.shape[2]), np.repeat(windows, points.shape[1])
     kept = points[:, 0].copy()
     for cell in np.unique(cells) if kind == "smoothed" else ():
-        # Each moves half-way to the mean of those nearest it, which averages out its noise.
-        own = kept[cells == cell]
-        nearest = _nearest(own, min(_NEAREST_AVERAGED, len(own)))
-        kept[cells == cell] = (own + own[nearest].mean(axis=1)) / 2
+        rows = np.flatnonzero(cells == cell)
+        for group in np.array_split(rows, -(-len(rows) // _SMOOTHED_TOGETHER)):
+            # Each moves half-way to the mean of those nearest it, which averages out its noise.
+            own = kept[group]
+            nearest = _nearest(own, min(_NEAREST_AVERAGED, len(own)))
+            kept[group] = (own + own[nearest].mean(axis=1)) / 2
     return kept, windows
 
 

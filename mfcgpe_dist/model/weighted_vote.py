@@ -35,10 +35,10 @@ HEALTHY_ODDS = 2.0  # against any one fault, where the machine's own faults were
 UNSEEN_ODDS = 0.4  # of a class that was trained on other machines only, against all the rest
 
 # The log odds of trust: a logistic fit to held-out speeds, loads, bearings, machines and classes.
-USUAL_TRUST = 3.3
+USUAL_TRUST = 3.5
 BY_MARGIN = 1.5
 BY_STRANGENESS = 4.5
-BY_NEW_SPEED = 4.5
+BY_NEW_SPEED = 5.0
 BY_NEW_MACHINE = 4.0
 LEAST_MARGIN = 0.05
 MOST_MARGIN = 3.0

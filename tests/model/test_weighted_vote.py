@@ -74,12 +74,12 @@ def test_probabilities_follow_the_formulas(judged):
     margin = np.minimum(np.diff(np.sort(totals))[:, -1] / rules.weights.sum(), 3)
     logs = np.log(nearest[rows, ::2, learnt] / rules.limits.T[learnt] + 1e-3) / 2
     gap = np.abs(table[:, -1:] - np.log([1500, 2100])).min(axis=1)
-    excuse = np.where(new, -2, 4.5 * np.sqrt(gap))
+    excuse = np.where(new, -2, 5 * np.sqrt(gap))
     bound = logs[:, rules.carries == 0].max(axis=1)
     mean = (2 * logs.mean(axis=1) + logs[:, 0]) / 3
     unexcused = (gap < 1e-3) & ~new & (np.maximum(bound, mean) > np.log(2))
     strangeness = np.where(unexcused, np.maximum(bound, mean), mean)
-    trust = expit(3.3 + 1.5 * np.log(0.05 + margin) - 4.5 * strangeness + excuse)
+    trust = expit(3.5 + 1.5 * np.log(0.05 + margin) - 4.5 * strangeness + excuse)
     trust = np.where(unexcused, np.minimum(trust, 0.4), trust)
     prior = np.where(new[:, None], [0.25, 0.5, 0.25], 1 / 3)
     chances = table[:, rules.sign_columns]
