@@ -73,7 +73,7 @@ def joined(parts: list[Examples]) -> Examples:
         parts[0],
         table=np.concatenate([part.table for part in parts]),
         labels=np.concatenate([part.labels for part in parts]),
-        origins=origins if all(part.origins for part in parts) else [],
+        origins=origins if len(origins) == sum(len(part.table) for part in parts) else [],
         copies=np.concatenate(copies) if len(copies) == len(parts) else None,
         groups={
             kind: np.concatenate(

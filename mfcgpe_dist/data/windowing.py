@@ -54,6 +54,11 @@ class WindowSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {name: getattr(self, name) for name in ORDERS}
 
     @property
+    def channel_names(self) -> tuple[str, ...]:
+        """Those to look for in a file; none for a model that was fitted on one bare channel."""
+        return tuple(filter(None, self.channels))
+
+    @property
     def unit(self) -> str | None:
         return next(iter(self.channels.values()))
 

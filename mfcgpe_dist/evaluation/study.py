@@ -86,7 +86,7 @@ class StudyData:
         if protocol.test:
             sources = find_sources(protocol.test, plan.options)
             self.test = _test_scans(
-                scan_sources(sources, tick, (*self._frame.channels,)), self.train
+                scan_sources(sources, tick, self._frame.channel_names), self.train
             )
         self._loaded: dict[tuple, tuple[Dataset, Dataset]] = {}
 

@@ -82,9 +82,9 @@ def assemble(
         for view, samples, found in zip(training.views, training.samples, trees, strict=True)
     ]
     views = [scale_view(each, cells, weighted, bool(training.folds.kind)) for each in evolved]
-    accuracy = across = None
+    across = None
     if weighted:
-        views, accuracy, across = _weighed(views, training)
+        views, across = _weighed(views, training)
     voters = settings.voters or ("both" if weighted else "trees")
     views = [
         with_weights(
@@ -111,7 +111,6 @@ def assemble(
         groups={kind: names.tolist() for kind, names in examples.groups.items()},
         origins=examples.origins,
         folds=training.folds.describe(labels),
-        held_out_accuracy=accuracy,
         new_machine_accuracy=across,
         curves=curves,
         evaluations=evaluations,
@@ -123,23 +122,19 @@ def assemble(
     )
 
 
-def _weighed(
-    views: list[FittedView], training: Training
-) -> tuple[list[FittedView], float | None, float | None]:
-    """With their accuracy on held-out groups of a trained machine, and on held-out machines.
+def _weighed(views: list[FittedView], training: Training) -> tuple[list[FittedView], float | None]:
+    """With their accuracy on held-out machines, where there are any.
 
     The weights suit a trained machine, on which most verdicts are asked for.
     """
-    folds, settings = training.folds, training.settings
-    weighed, accuracy = weigh_views(views, training.samples, training.classes, folds)
-    if folds.kind not in ("machine", "group") or "machine" not in training.examples.groups:
-        return weighed, accuracy, None
-    within = grouped_folds(
-        training.examples, training.classes, settings.folds, settings.seed, WITHIN_A_MACHINE
-    )
-    if not within.kind:
-        return weighed, accuracy, accuracy
-    return *weigh_views(views, training.samples, training.classes, within), accuracy
+    examples, classes, settings = training.examples, training.classes, training.settings
+    weighed, accuracy = weigh_views(views, training.samples, classes, training.folds)
+    if training.folds.kind not in ("machine", "group") or len(set(examples.machines)) < 2:
+        return weighed, None
+    within = grouped_folds(examples, classes, settings.folds, settings.seed, WITHIN_A_MACHINE)
+    if within.kind:
+        weighed, _ = weigh_views(views, training.samples, classes, within)
+    return weighed, accuracy
 
 
 def _columns_for(training: Training, duty: str, part: slice) -> list[int]:

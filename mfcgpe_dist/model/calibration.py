@@ -19,7 +19,7 @@ from mfcgpe_dist.model.reference import (
 )
 from mfcgpe_dist.model.samples import Samples
 from mfcgpe_dist.model.weighted_vote import weigh
-from mfcgpe_dist.views.view import View
+from mfcgpe_dist.views.view import Exemplars, View
 
 # Shares of the variance between classes that count as variance within them. A tree was chosen for
 # its tight classes, so it needs the larger allowance.
@@ -47,7 +47,7 @@ def scale_view(evolved: EvolvedView, cells: Ints, weighted: bool, held_out: bool
     own, windows = cells[samples.rows], samples.values[:, 0]
     plain = by_spread(windows, own, _PLAIN_ALLOWANCE, view.role.one_unit, _EMPHASIS * held_out)
     points = scaled(samples.values[:, :1], *plain)
-    kind = "smoothed" if weighted and view.role.exemplars == "smoothed" else "windows"
+    kind: Exemplars = "smoothed" if weighted and view.role.exemplars == "smoothed" else "windows"
     limits = limits_of(points[:, 0], exemplars(points, own, kind)[0], samples.classes, own)
     values = samples.constructed([code for tree in evolved.trees for code in tree]).values
     if weighted:

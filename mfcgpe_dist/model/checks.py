@@ -28,10 +28,8 @@ def check_model(model: Model) -> None:
     columns = [*model.signs, *model.levels, *(c for view in model.views for c in view.columns)]
     _require(max(columns) < width, "a view names a column that is not there")
     _require(len(model.signs) % SIGNS == 0, "a sign is missing")
-    sound = (
-        model.signatures.shape == (len(model.labels), SIGNS + 1) and (model.signatures > 0).all()
-    )
-    _require(sound, "the classes' signs are broken")
+    sound = model.signatures.shape == (len(model.labels), SIGNS + 1)
+    _require(sound and (model.signatures > 0).all(), "the classes' signs are broken")
     reads_signs = any(view.role.duty == "signs" for view in model.views)
     _require(reads_signs or not model.signs, "the signs have no view")
     names = {view.name for view in model.views}

@@ -10,12 +10,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from mfcgpe_dist.data.dataset import machine_by_orders
 from mfcgpe_dist.data.examples import Examples, Label, Origin, healthy_label
 from mfcgpe_dist.data.windowing import Positive, WindowSettings, layout_of
 from mfcgpe_dist.gp.trees import from_tokens, parse
 from mfcgpe_dist.model.building import assemble, prepare
 from mfcgpe_dist.model.model import Curve, Index, Model, Record, Tree
 from mfcgpe_dist.settings import SearchSettings
+from mfcgpe_dist.views.kinematics import kinematics_table
 from mfcgpe_dist.views.table import SPEED
 from mfcgpe_dist.views.view import View
 
@@ -95,6 +97,8 @@ def migrated(old: OldModel) -> Model:
         frame = WindowSettings(channels={"": sizes.pop("unit")}, **sizes)
         layout = layout_of(settings, [""])
         placed, examples = {v.name: v for v in layout.placed()}, replace(examples, frame=frame)
+        machine = machine_by_orders(kinematics_table(1, **frame.orders)[0])
+        examples.groups["machine"] = np.full(len(old.classes), machine)
         if layout.with_speed:
             examples = _with_unknown_speed(examples)
     views = [

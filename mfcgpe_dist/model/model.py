@@ -94,9 +94,7 @@ class Model(Record, frozen=True):
     groups: dict[str, list[str]]  # as in `Examples`
     origins: list[Origin]  # one a row, or none
     folds: str  # what the search held out, in words
-    # Of the plain features, where whole groups could be held out, and whole machines.
-    held_out_accuracy: Share | None
-    new_machine_accuracy: Share | None
+    new_machine_accuracy: Share | None  # of the plain features, where machines could be held out
     curves: list[Curve]
     evaluations: Annotated[int, Meta(ge=0)]
     versions: dict[str, str]

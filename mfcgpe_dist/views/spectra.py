@@ -5,6 +5,7 @@ Every array has a row for each window. The real and imaginary parts of complex n
 
 import math
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,8 @@ class Spectra(NamedTuple):
     envelopes: Matrix  # the heights in each envelope's spectrum; line b is at b fs / (2 size) Hz
 
 
-class FromSpectra(NamedTuple):
+@dataclass(frozen=True)
+class FromSpectra:
     """A view's computation, as a portable function that fills in a row for each window."""
 
     fill: Callable[[Spectra, Matrix], None]

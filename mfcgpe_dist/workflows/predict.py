@@ -62,7 +62,7 @@ class Predictor:
         self.layout = layout_of(model.settings, list(self.frame.channels))
 
     def read(self, source: Source) -> Recording:
-        return read_recording(source, [name for name in self.frame.channels if name])
+        return read_recording(source, self.frame.channel_names)
 
     def judge(self, recording: Recording, detail: Detail | None = None) -> Diagnosis:
         stated = recording.rpm

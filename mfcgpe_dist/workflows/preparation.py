@@ -85,7 +85,7 @@ def training_examples(
     plan: DataPlan, settings: SearchSettings, tick: Tick | None = None, base: Model | None = None
 ) -> tuple[Examples, list[str]]:
     """The examples for one fit, with those of a `base` model if there is one, and notes."""
-    scans, notes = scan_training_data(plan, tick, tuple(frame_of(base).channels) if base else ())
+    scans, notes = scan_training_data(plan, tick, frame_of(base).channel_names if base else ())
     loading = loading_for(plan, settings, scans)
     if not plan.shots and settings.max_per_class:
         loading = replace(loading, per_class=settings.max_per_class + 1)
@@ -99,7 +99,7 @@ def training_examples(
         rng = np.random.default_rng(settings.seed)
         examples = examples.take(draw_shots(examples.labels, plan.shots, rng))
     if base:
-        examples = _added_to(base, examples, plan.healthy)
+        examples = _added_to(base, examples, plan.healthy, notes)
     kept = examples.take(rows_to_train_on(examples, settings.max_per_class))
     if len(kept.table) < len(examples.table):
         notes.append(f"Training on {settings.max_per_class} evenly spaced windows a class at most.")
@@ -129,16 +129,18 @@ def _as_in(
     return scans, replace(loading, frame=frame, band_limited=False)
 
 
-def _added_to(base: Model, new: Examples, healthy: str | None) -> Examples:
+def _added_to(base: Model, new: Examples, healthy: str | None, notes: list[str]) -> Examples:
     old = base.examples()
     if new.features != old.features or (new.copies is None) != (old.copies is None):
         raise InputError("The views, the vote and the augmentation must stay those of the model.")
-    # A window that the model holds would pass for a second example.
-    known = {row.tobytes() for row in old.table}
-    new = new.take(np.flatnonzero([row.tobytes() not in known for row in new.table]))
+    # A window that the model holds would pass for a second example, perhaps of another class.
+    again = {row.tobytes() for row in new.table}
+    kept = np.flatnonzero([row.tobytes() not in again for row in old.table])
+    if repeated := len(old.table) - len(kept):
+        notes.append(f"The model held {repeated} of these windows. They take the labels given now.")
     new.groups["recording"] = np.char.add(f"{len(old.table)}+", new.groups["recording"])
-    both = joined([replace(old, labels=old.labels.astype(str), views=new.views), new])
-    given = healthy or (None if old.healthy is None else str(old.healthy))
+    both = joined([replace(old, labels=old.labels.astype(str), views=new.views).take(kept), new])
+    given = healthy or (str(old.healthy) if str(old.healthy) in both.labels else None)
     return replace(both, healthy=healthy_label(both.labels, given))
 
 

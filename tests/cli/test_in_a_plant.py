@@ -208,3 +208,5 @@ def test_a_class_and_a_machine_are_added_without_the_first_files(pump, tmp_path)
     ]
     verdicts = pump.predict(*new)
     assert labels(verdicts) == ["Ball", "inner", "normal"] and all(map(vouched, verdicts))
+    corrected = pump.fit([added[0] | {"label": "cage"}], "--from", pump.model)
+    assert corrected["labels"] == ["cage", "inner", "normal", "outer"] and corrected["notes"]
