@@ -72,8 +72,8 @@ class Survey:
         return _best(orders, self._combs(self._envelopes, orders))
 
     def sidebands(self, order: float, spacing: float) -> float:
-        """The mean height of those of the first two harmonics, in the spectrum that shows most."""
-        orders = np.add.outer([order, 2 * order], spacing * np.array([-2, -1, 1, 2]))
+        """The mean height of the first two harmonics' nearest, in the spectrum that shows most."""
+        orders = np.add.outer([order, 2 * order], [-spacing, spacing])
         return max(float(_heights(roots, orders * self._turn).mean()) for roots in self._envelopes)
 
     def foreign_family(self, shaft: float) -> Family:
@@ -98,6 +98,7 @@ class Survey:
             if hum.height > _HUMMING:
                 gap = abs(orders - hum.order * np.round(orders / hum.order))
                 combs[gap < 2 * DRIFT * orders] = 1.0
+        combs[abs(orders / shaft - 2) < 0.03] = 1.0  # tall enough to show if `shaft` is a bit off
         best = _best(orders, combs)
         for divisor in (3, 2):  # every other line of a comb makes a comb too
             near = abs(orders * divisor / best.order - 1) < 0.002

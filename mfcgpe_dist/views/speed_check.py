@@ -1,6 +1,6 @@
 """Checking a stated speed and stated fault orders against the signal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mfcgpe_dist.compiled import Floats
 from mfcgpe_dist.views.carrier_bands import LARGEST_SIZE
@@ -13,6 +13,7 @@ NAMEPLATE_ERROR = 0.09
 _CLEAR_SHAFT = 1.5
 _CLEAR_COMB = 1.9
 _FAINT_COMB = 1.6
+_FAR_FAMILY = 0.3
 _FASTEST_HZ = 500
 # The balls must fit around the cage, so bpfi - bpfo is under pi. Planet bearings' tables say more.
 _WIDEST_GAP = 5.0
@@ -66,9 +67,14 @@ def check_speed(signals: list[Floats], fs: float, kinematics: Floats) -> SpeedCh
     doubt = (
         _other_speed(survey, shaft, orders, tallest if explained else 0.0)
         or _other_race(survey, speed, orders, combs)
+        or (None if seen or not explained else _other_fit(survey, shaft, family, orders, combs))
         or (None if seen or explained else _in_hz(signals, fs, rpm, orders))
-        or _misfit(stray, rpm * speed, orders)
     )
+    if stray and not doubt and orders.keys() >= {"inner", "outer"}:
+        doubt = _misfit(stray, rpm * speed, orders)
+        # Far from every order of a known bearing, a family is more often a gear's or a drive's.
+        if not any(abs(stray.order / x - 1) < NAMEPLATE_ERROR for x in (bpfi, bpfo, bsf, 2 * bsf)):
+            stray = replace(stray, chance=_FAR_FAMILY * stray.chance)
     return SpeedCheck(rpm * speed, doubt, False, seen, stray)
 
 
@@ -134,24 +140,20 @@ def _other_speed(
     """Clear shaft lines at another speed, and few at the stated one."""
     slower = survey.shaft_between(0.3, 1 - NAMEPLATE_ERROR)
     faster = survey.shaft_between(1 + NAMEPLATE_ERROR, 2.2)
-    other = slower if slower.height > 0.8 * faster.height else faster
-    if other.height < max(_CLEAR_SHAFT + 0.2, 1.2 * stated.height):
-        return None
-    # A shaft's even harmonics, and a motor's field, make a family near twice its speed.
-    doubled = abs(other.order / stated.order - 2) < 0.07
-    lead = 2.8 if doubled else 2.0
-    if fault_height:
+    for other in (slower, faster) if slower.height > 0.6 * faster.height else (faster,):
+        # A shaft's even harmonics, and a motor's field, make a family near twice its speed.
+        doubled = abs(other.order / stated.order - 2) < 0.07
+        lead = 2.8 if doubled else 1.2 if fault_height else 2.0
+        if other.height < max(_CLEAR_SHAFT + 0.2, lead * stated.height):
+            continue
         # A fault at its stated place bears the speed out, unless the other explains it as well.
         heights = (survey.comb_near(order * other.order).height for order in orders.values())
-        if max(heights) < 0.95 * fault_height:
-            return None
-        lead = lead if doubled else 1.2
-    if other.height < lead * stated.height:
-        return None
-    return (
-        f"the signal has a shaft's lines at {survey.rpm * other.order:.0f} rpm, clearer than any "
-        f"near the stated {survey.rpm:g}: is the speed wrong?"
-    )
+        if not fault_height or max(heights) >= 0.95 * fault_height:
+            return (
+                f"the signal has a shaft's lines at {survey.rpm * other.order:.0f} rpm, clearer "
+                f"than any near the stated {survey.rpm:g}: is the speed wrong?"
+            )
+    return None
 
 
 def _other_race(
@@ -172,8 +174,37 @@ def _other_race(
     )
 
 
-def _misfit(stray: Stray | None, rpm: float, orders: dict[str, float]) -> str | None:
-    if not stray or stray.chance < 0.5 or not orders.keys() >= {"inner", "outer"}:
+def _other_fit(
+    survey: Survey,
+    stated: Family,
+    family: Family,
+    orders: dict[str, float],
+    combs: dict[str, Family],
+) -> str | None:
+    """The tallest family is a race's at another speed, where the shaft or more harmonics show."""
+    fault = max(combs, key=lambda name: combs[name].height)
+    if family.height < max(_CLEAR_COMB, combs[fault].height - 0.2):
+        return None
+    elsewhere = abs(family.order / combs[fault].order - 1) > NAMEPLATE_ERROR
+    taller = elsewhere and family.height > combs[fault].height + 0.15
+    speeds = {race: family.order / orders[race] for race in ("inner", "outer") if race in orders}
+    shafts = {
+        race: survey.shaft_between(0.98 * speed, 1.02 * speed).height
+        for race, speed in speeds.items()
+        if abs(speed - 1) > NAMEPLATE_ERROR
+    }
+    race = max(shafts, key=shafts.__getitem__, default=None)
+    if not race or not (shafts[race] > max(1.0, stated.height + 0.6) or taller):
+        return None
+    return (
+        f"the lines at {family.order * survey.hz:.4g} Hz fit the {race} race at "
+        f"{survey.rpm * speeds[race]:.0f} rpm, and no shaft lines bear out the stated "
+        f"{survey.rpm:g}: is the speed wrong?"
+    )
+
+
+def _misfit(stray: Stray, rpm: float, orders: dict[str, float]) -> str | None:
+    if stray.chance < 0.5:
         return None
     inner, outer = (rpm * stray.order / orders[race] for race in ("inner", "outer"))
     return (

@@ -14,6 +14,7 @@ OUTPUTS = {
     "model.json": ("fit", "{rig}", *QUICK, "--out"),
     "history.csv": ("fit", "{rig}", *QUICK, "--out", "other.json", "--history"),
     "verdicts.csv": ("predict", "{model}", "{rig}", "--out"),
+    "findings.csv": ("diagnose", "{rig}", "--out"),
     "diagnosis.html": ("diagnose", "{rig}", "--report"),
     "alarms.csv": ("monitor", "{rig}", "--out"),
     "fleet.html": ("monitor", "{rig}", "--report"),

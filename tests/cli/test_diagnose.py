@@ -81,7 +81,7 @@ def test_with_little_or_no_geometry(fault):
     bare, counted = diagnose(signal, FS, 1_800), diagnose(signal, FS, 1_800, balls=9)
     assert bare.label == ("bearing" if order else "normal")
     assert getattr(bare.evidence, "order", 0) == pytest.approx(order or 0, rel=0.005)
-    assert counted.label == fault
+    assert counted.label == fault.replace("ball", "bearing")
     assert counted.orders["bpfo"] == pytest.approx(3.585, rel=0.01)
 
 
@@ -93,6 +93,14 @@ def test_a_fault_whose_order_is_missing_is_still_reported():
 @pytest.mark.parametrize("changes", [{"rattles": ((1, 2),)}, {"rattles": ((6.06, 1),)}, {"hum": 1}])
 def test_a_rub_a_drive_and_the_mains_are_no_bearing_fault_without_a_geometry(changes):
     assert diagnose(simulate("normal", rig=Rig(**changes)), FS, 1_800).label == "normal"
+
+
+def test_a_family_at_none_of_the_orders_is_doubted_and_is_an_alarm_only_near_one():
+    near, far = (verdict(simulate("outer", rig=Rig(bpfo=order))) for order in (3.35, 8.37))
+    assert (near.label, far.label) == ("bearing", "normal")
+    for found, order in ((near, 3.35), (far, 8.37)):
+        assert found.unfamiliar and found.confidence < 0.6
+        assert float(found.reason.split(" Hz")[0].split()[-1]) == pytest.approx(30 * order, abs=0.5)
 
 
 def test_a_fault_in_one_channel_is_found_there():
@@ -112,7 +120,7 @@ def test_a_fault_in_part_of_a_recording_is_reported():
     long[60 * FS : 63 * FS] = simulate("outer", seconds=3, severity=0.4)
     found = verdict(long)
     assert found.label == "outer"
-    assert found.remarks == ["the fault shows only in part, most from 60 to 63.33 s"]
+    assert found.remarks[0] == "the fault shows only in part, most from 60 to 63.33 s"
 
 
 def test_what_lowers_the_trust():

@@ -15,9 +15,9 @@ from mfcgpe_dist.views import fault_signs as signs
 from mfcgpe_dist.views.carrier_bands import (
     FIRST_BAND,
     SPECTRA,
-    Segments,
     band_edges,
     envelope_spectra,
+    segments_of,
 )
 from mfcgpe_dist.views.fault_lines import FAULTS, INPUT_NAMES, INPUTS, line_inputs
 from mfcgpe_dist.views.fault_signs import fault_signs, general_model, signs_from
@@ -42,7 +42,7 @@ def modulated(band, hz, depth, fs=16_384, seconds=3):
 
 def test_a_modulation_shows_at_its_line_in_its_band_as_scipy_finds_it():
     signal, fs = modulated((3_000, 3_500), 77, 0.8), 16_384
-    segments = Segments.of(len(signal), fs / 10)
+    segments = segments_of(len(signal), fs / 10)
     (spectra,) = envelope_spectra(signal[None], segments, 1_500)
     row, line = np.unravel_index(spectra[FIRST_BAND:, 100:].argmax(), (SPECTRA - FIRST_BAND, 1_400))
     low, high = band_edges(FIRST_BAND + row, fs)

@@ -54,6 +54,11 @@ def test_a_fault_gives_a_wrong_speed_away_where_the_shaft_is_silent(fault, facto
     assert any(abs(speed - 1_730) <= 10 for speed in speeds_in(doubt)), doubt
 
 
+def test_every_other_harmonic_of_a_race_does_not_pass_for_a_ball():
+    signal = without_shaft_lines(simulate("outer", rpm=1_730, severity=2))
+    assert "speed" in check(signal, 1_730 * 2 * 3.585 / 4.714).doubt
+
+
 def test_few_turns_are_doubted_and_fewer_are_hopeless():
     found = [check(simulate("outer", seconds=turns / 30), 1_800) for turns in (2, 5, 9)]
     assert [each.hopeless for each in found] == [True, False, False]
