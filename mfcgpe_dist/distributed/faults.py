@@ -31,7 +31,7 @@ def fetch(reference: ray.ObjectRef) -> Any:
         if getattr(error, "actor_init_failed", False):
             raise ClusterError(
                 f"A worker cannot start ({str(error).strip().splitlines()[-1]}). Install "
-                "mfcgpe-dist on every node, or use `mfcgpe submit`, which ships it."
+                "this version of mfcgpe-dist on every node, or use `mfcgpe submit`, which ships it."
             ) from error
         raise WorkerLost(str(error)) from error
 
