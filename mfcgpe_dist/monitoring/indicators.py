@@ -29,7 +29,7 @@ TONES = np.r_[HALF_OCTAVES.start + np.flatnonzero(HALF_OCTAVE_EDGES < 200), HARM
 LEAST_RISE = np.full(FEATURES, 6.0)
 LEAST_RISE[TONES] = 10.0
 LEAST_RISE[LINES] = 3.0
-LEAST_LINE = 10.5  # over the envelope spectrum's floor; noise alone reaches about 8
+LEAST_LINE = 12.0  # over the envelope spectrum's floor; sound bearings often reach 10
 
 _SPECTRUM_SPAN, _HALF_OCTAVE_SPAN = 5, 3
 _SPANS = np.lib.stride_tricks.sliding_window_view

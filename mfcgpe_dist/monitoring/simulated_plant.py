@@ -37,32 +37,37 @@ class Life:
     def severity(self, day: int) -> float:
         return min(2.0, FIRST_SEVERITY ** (1 - min((day - self.onset) / self.growth, 2)))
 
-    def record(self, day: int, turns: float) -> tuple[np.ndarray, float]:
-        """The signal, and the speed that was set, which a stopped machine's logger still gives."""
-        rng, rig = np.random.default_rng([day, *self.name.encode()]), self.machine.rig
-        speed, load = rng.uniform(*self.speeds), 10 ** (self.load_db / 20 * rng.uniform(-1, 1))
-        gain = rig.gain * (10 if self.new_sensor is not None and day >= self.new_sensor else 1)
+    def rpm(self, day: int) -> int:
+        """As it was set, so a stopped machine's logger still gives it."""
+        return round(self._rng(day, 0).uniform(*self.speeds) * self.machine.rpm)
+
+    def record(self, day: int, turns: float) -> np.ndarray:
+        rng, rig, state = self._rng(day, 1), self.machine.rig, self.state(day)
+        speed, load = (
+            self.rpm(day) / self.machine.rpm,
+            10 ** (self.load_db / 20 * rng.uniform(-1, 1)),
+        )
+        sensitivity = 10 if self.new_sensor is not None and day >= self.new_sensor else 1
         rig = replace(
             rig,
-            gain=gain * speed**1.5,
+            gain=rig.gain * sensitivity * speed**1.5,
             rumble=rig.rumble * load,
             tones=tuple((order, level * load**2) for order, level in rig.tones),
         )
         if self._repaired(day):  # a new bearing sits differently
             rig = replace(rig, resonances=tuple(1.15 * hertz for hertz in rig.resonances))
-        machine, state = (
-            Machine(rig, round(speed * self.machine.rpm), self.machine.fs),
-            self.state(day),
-        )
-        signal = machine.record(
+        signal = Machine(rig, self.rpm(day), self.machine.fs).record(
             "normal" if state == "stopped" else state,
-            turns=turns * machine.rpm / self.machine.rpm,
+            turns=turns * speed,
             severity=self.severity(day),
             seed=int(rng.integers(1 << 30)),
         )
         if state == "stopped":
-            signal = 0.02 * signal.std() * rng.standard_normal(signal.shape)
-        return signal, machine.rpm
+            return 0.02 * signal.std() * rng.standard_normal(signal.shape)
+        return signal
+
+    def _rng(self, day: int, stream: int) -> np.random.Generator:
+        return np.random.default_rng([day, stream, *self.name.encode()])
 
     def _repaired(self, day: int) -> bool:
         return self.repair is not None and day >= self.repair
@@ -75,11 +80,10 @@ def write_plant(folder: Path, lives: Sequence[Life], days: int, turns: float = 4
         (folder / life.name).mkdir(parents=True, exist_ok=True)
         for day in range(days):
             name = f"{life.name}/{FIRST_DAY + timedelta(day)}.npy"
-            signal, rpm = life.record(day, turns)
             if not (folder / name).exists():
-                np.save(folder / name, signal.astype(np.float32))
+                np.save(folder / name, life.record(day, turns).astype(np.float32))
             restart = "yes" if day == life.repair else ""
-            duty = (life.machine.fs, rpm, *life.machine.rig.orders.values())
+            duty = (life.machine.fs, life.rpm(day), *life.machine.rig.orders.values())
             rows.append((name, life.name, *duty, restart, life.state(day)))
     manifest = folder / "manifest.csv"
     headers = ["path", "machine", "fs", "rpm", "bpfi", "bpfo", "bsf", "ftf", "restart", "truth"]
