@@ -105,7 +105,10 @@ def check_classes(labels: np.ndarray) -> None:
     names, counts = np.unique(labels, return_counts=True)
     if len(names) < 2:
         found = f"only one class, {names.tolist()[0]!r}" if len(names) else "no windows"
-        raise InputError(f"The training data hold {found}. Give examples of two classes or more.")
+        raise InputError(
+            f"The training data hold {found}. Give examples of two classes or more, or follow "
+            "healthy machines with `mfcgpe monitor`."
+        )
     if single := names[counts < 2].tolist():
         raise InputError(
             f"Only one window (1 sample) to train on for {', '.join(map(repr, single[:10]))}. Each "

@@ -67,7 +67,7 @@ class Comparison:
     @property
     def level(self) -> float:
         """How far the overall level lies above the usual, in dB."""
-        return _shared(self.rises) if self.new_rate else self.rises[RMS]
+        return shared_rise(self.rises) if self.new_rate else self.rises[RMS]
 
     @property
     def is_silent(self) -> bool:
@@ -112,7 +112,7 @@ class Baseline:
         unexplained = rises.copy()
         if gap > SAME_SPEED:
             unexplained[TONES] = np.nan  # a tone may have moved, or run into a resonance
-        unexplained[LEVELS] -= min(max(_shared(rises), faster, 0.0), max(faster, 0.0) + LOAD_DB)
+        unexplained[LEVELS] -= min(max(shared_rise(rises), faster, 0.0), max(faster, 0.0) + LOAD_DB)
         excess = indicators(np.fmax(unexplained / (usual.margin + doubt * _DOUBTED), 0.0))
         return Comparison(usual, rises, excess, faster, doubt, gap > SAME_SPEED, new_rate)
 
@@ -153,10 +153,10 @@ class Baseline:
 def gain_step(before: Floats, now: Comparison) -> float | None:
     """The dB by which all levels have left the rises `before` while nothing else changed."""
     changes = now.rises - before
-    step = _shared(changes)
+    step = shared_rise(changes)
     if not abs(step) > _LEAST_GAIN_DB + now.doubt_db + abs(now.faster_db):
         return None
-    if abs(_shared(now.rises)) < abs(step) / 2:  # back to the usual, as after a repair
+    if abs(shared_rise(now.rises)) < abs(step) / 2:  # back to the usual, as after a repair
         return None
     rows = now.usual.rows.copy()
     levels = np.median(rows[:, SPECTRUM], axis=1, keepdims=True)
@@ -169,7 +169,7 @@ def gain_step(before: Floats, now: Comparison) -> float | None:
     return step if indicators(moved).max() < 1 and moved[SPECTRUM].mean() < 0.25 else None
 
 
-def _shared(rises: Floats) -> float:
+def shared_rise(rises: Floats) -> float:
     """The rise that most of the spectrum has."""
     return _middle(rises[HALF_OCTAVES if np.isnan(rises[SPECTRUM.start]) else SPECTRUM])
 

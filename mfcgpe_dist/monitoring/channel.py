@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats
-from mfcgpe_dist.monitoring.baseline import Baseline, Comparison, Conditions, gain_step
+from mfcgpe_dist.monitoring.baseline import Baseline, Comparison, Conditions, gain_step, shared_rise
 from mfcgpe_dist.monitoring.indicators import FEATURES, LEVELS, describe, fault_of
 from mfcgpe_dist.monitoring.measurement import Channel, Measurement
 
@@ -22,7 +22,6 @@ _LARGE_STEP_DB = 23.0  # a little over ten times
 class Outcome:
     """What one recording showed in one channel."""
 
-    learning: bool = False
     silent: str | None = None  # how far the level has fallen
     score: float | None = None
     change: str | None = None
@@ -45,6 +44,7 @@ class ChannelWatch:
         self._healthy: list[bool] = []
         self._gain = 0.0
         self._rises = np.zeros(FEATURES)  # of the last few recordings, smoothed
+        self._last_rise = 0.0  # that most of the last one's spectrum had
         self._recent: deque[Floats] = deque(maxlen=_CLEARING)
 
     def observe(self, channel: Channel, recording: Measurement, suspect: bool) -> Outcome:
@@ -75,6 +75,7 @@ class ChannelWatch:
             return outcome
         if not (self.learning or now.new_speed):
             self._rises += np.where(np.isnan(now.rises), 0.0, now.rises - self._rises) / 3
+            self._last_rise = shared_rise(now.rises)
         if self.learning:
             return self._learn(features, conditions, suspect, outcome)
         self._judge(now, recording, outcome)
@@ -97,13 +98,12 @@ class ChannelWatch:
                     f"{(~kept).sum()} of the baseline's recordings were of a machine at rest, so "
                     "later ones take their place"
                 )
-        outcome.learning = True
         return outcome
 
     def _gain_step(self, now: Comparison, suspect: bool) -> float | None:
         step = gain_step(self._rises, now)
-        if step is None:
-            return None
+        if step is None or abs(shared_rise(now.rises) - self._last_rise) < 0.7 * abs(step):
+            return None  # a level that creeps is no change of sensor
         if abs(self._gain + step) < abs(step) / 2:  # the first sensor is back
             return -self._gain
         # A stop lowers everything, and a start or a failing bearing can lift everything.

@@ -45,7 +45,6 @@ class Latest:
 
     result: Result
     channel: str
-    unit: str | None
     fs: float
     comparison: Comparison
 
@@ -156,7 +155,7 @@ class _MachineWatch:
         elif not any(watch.alarm for watch in self._channels.values()):
             self.fault = self.alarm_since = None
         if worst.comparison and (alarm or not self.fault):
-            self.latest = Latest(result, channel.name, channel.unit, recording.fs, worst.comparison)
+            self.latest = Latest(result, channel.name, recording.fs, worst.comparison)
         return result
 
     def _watches(self, recording: Measurement, events: dict[str, str]) -> list[ChannelWatch]:
@@ -175,7 +174,8 @@ class _MachineWatch:
         seen = self._baseline_findings
         seen.append(fault)
         faults = Counter(filter(None, seen))
-        common = len(seen) >= FEWEST_RECORDINGS and 2 * faults.total() >= len(seen)
+        # A fifth is enough to widen the limits so far that the fault would raise no alarm.
+        common = faults.total() >= max(FEWEST_RECORDINGS, len(seen) / 5)
         self.baseline_fault = faults.most_common(1)[0][0] if common else None
 
     def _name(self, lines: str | None) -> str:

@@ -59,8 +59,8 @@ def fft_size(samples: int) -> int:
 
 
 def top_hz(fs: float) -> float:
-    """Where the last band ends."""
-    return fs * used_lines(SMALLEST_FFT) / SMALLEST_FFT
+    """Where `used_lines` and the last band end."""
+    return fs * 7 / 16
 
 
 def batches(windows: Windows, reads: Collection[str]) -> Iterator[tuple[slice, Spectra]]:

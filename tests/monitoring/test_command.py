@@ -1,5 +1,6 @@
 import csv
 import os
+import re
 import sqlite3
 import time
 from contextlib import closing
@@ -8,8 +9,9 @@ import numpy as np
 import pytest
 
 import mfcgpe_dist
-from mfcgpe_dist.monitoring import cache
+from mfcgpe_dist.monitoring import cache, indicators
 from mfcgpe_dist.recordings.simulation import Rig, simulate
+from tests.test_manual import ROOT, blocks
 
 READING = {"fs": 12_000, "rpm": 1_800, **Rig().orders}
 OPTIONS = ["--baseline", 5, *(word for name, x in READING.items() for word in (f"--{name}", x))]
@@ -132,3 +134,14 @@ def test_the_public_runs_to_failure(shared):
     assert all(each.alarm for each in results if each.source.label == "fault")
     assert int(fleet.machines[0].alarm_since.source.path.stem) <= 540
     assert fleet.machines[0].status == "stopped"
+
+
+def test_the_manual_is_true(mfcgpe, plant, monkeypatch, capsys):
+    monkeypatch.chdir(plant.parent)
+    for line in "".join(blocks("docs/monitor.md", "sh")).splitlines():
+        assert mfcgpe(*line.split()[1:]).status == 0
+    exec(*blocks("docs/monitor.md", "python"), {})
+    assert capsys.readouterr().out.startswith("pump alarm")
+    printed = re.findall(r"\| (\d+) \| [a-z]", (ROOT / "docs/monitor.md").read_text("utf-8"))
+    columns = [0, indicators.HALF_OCTAVES.stop - 1, indicators.TONES[0], indicators.RMS, -1]
+    assert list(map(int, printed)) == indicators.LEAST_RISE[columns].tolist()

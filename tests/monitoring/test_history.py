@@ -104,6 +104,12 @@ def test_a_new_sensor_is_reported_and_allowed_for(gain):
     assert int(said) == pytest.approx(20 * np.log10(gain), abs=1)
 
 
+def test_a_level_that_creeps_up_is_no_new_sensor():
+    history, results = after_baseline([measured(1.35**n * healthy(n)) for n in range(8)])
+    assert history.status == "alarm"
+    assert not any(each.events for each in results)
+
+
 def test_more_noise_under_the_same_tones_is_no_new_sensor():
     _, results = after_baseline([measured(healthy(n, rig=Rig(noise=0.4))) for n in range(3)])
     assert statuses(results) == ".aa"
@@ -154,6 +160,7 @@ def test_a_machine_at_rest_teaches_nothing(story):
 def test_a_faulty_baseline_is_pointed_out():
     history = follow("pump", days("o" * 12), BASELINE, set())
     assert (history.status, history.baseline_fault, history.concern) == ("ok", "outer", "baseline")
+    assert follow("pump", days("hhhhhhhooooo"), BASELINE, set()).baseline_fault == "outer"
     assert after_baseline(days("ooo"))[0].baseline_fault is None
 
 
