@@ -115,7 +115,7 @@ def _advice(machines: dict[str, list[Measured]]) -> list[str]:
         return len({each.time is None for _, each in recordings}) > 1
 
     def without_speed(recordings: list[Measured]) -> bool:
-        return all(each.rpm is None for _, each in recordings)
+        return {each.rpm for _, each in recordings if each.channels} == {None}
 
     def without_orders(recordings: list[Measured]) -> bool:
         given = (s.options.bpfi or s.options.bpfo or s.options.bsf for s, _ in recordings)
