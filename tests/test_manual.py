@@ -28,6 +28,7 @@ def test_commands(page, rig, tmp_path, monkeypatch, capsys):
     shutil.copytree(rig.parent, "labelled", ignore=shutil.ignore_patterns("*.csv"))
     Path("today").mkdir()
     np.save("today/pump-7.npy", simulate("outer", seed=99))
+    shutil.copytree("labelled/normal", "plant/pump")
     for line in "".join(blocks(page, "sh")).splitlines():
         assert main(shlex.split(line)[1:]) == 0, line
     assert re.search(r"pump-7.npy +outer", capsys.readouterr().out)
