@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/mfcgpe demo
 
-install: .venv/installed .venv/kernels
+install: .venv/installed
 
 test: install .venv/installed-dev
 	$(BIN)/pytest
@@ -24,10 +24,4 @@ lint: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@
-
-# numba's cache notices a change in a kernel's own file, but not in the kernels that it calls.
-.venv/kernels: .venv/installed $(shell find mfcgpe_dist -name '*.py')
-	find mfcgpe_dist -name '*.nb[ic]' -delete
-	$(BIN)/python -m compileall -q mfcgpe_dist
 	touch $@

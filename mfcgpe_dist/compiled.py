@@ -4,12 +4,15 @@ There is no `fastmath`: sums keep their written order, so every processor gives 
 """
 
 from collections.abc import Callable
-from functools import partial, wraps
+from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import overload
+
+from mfcgpe_dist.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,11 +26,10 @@ _OPTIONS: Any = {"error_model": "numpy", "_nrt": False}
 
 def kernel(function: Function) -> Function:
     """Compile on first call, and keep the machine code on disk. The caller provides all arrays."""
-    compile_entry = partial(numba.njit, function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
-    try:
-        entry = compile_entry(cache=True)
-    except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        entry = compile_entry()
+    entry: Any = numba.njit(function, **_OPTIONS | {"nogil": True, "no_cfunc_wrapper": True})
+    # Without a writable folder, or without the source, each process compiles for itself.
+    with suppress(RuntimeError, OSError):
+        entry._cache = KernelCache(function)
 
     @wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
