@@ -16,9 +16,9 @@ from field_tasks import Answer, answers_of, figures_of, tasks_in, weights_of
 from matplotlib.figure import Figure
 
 from mfcgpe_dist.general.corpus import rig_of
+from mfcgpe_dist.lines.fault_signs import MODEL_VARIABLE
 from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.recordings.recording import Source
-from mfcgpe_dist.views.fault_signs import MODEL_VARIABLE
 from mfcgpe_dist.workflows.fit import fit
 from mfcgpe_dist.workflows.preparation import DataPlan, training_examples
 

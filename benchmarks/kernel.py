@@ -21,8 +21,7 @@ from side_by_side import FS, duration, print_markdown, python, seconds_each, ten
 
 from mfcgpe_dist.data.folds import stratified_folds
 from mfcgpe_dist.fitness.grouped import GroupedKnnFitness
-from mfcgpe_dist.fitness.paper import PaperFitness
-from mfcgpe_dist.fitness.tiles import (
+from mfcgpe_dist.fitness.kernels.tiles import (
     SIDE,
     Row,
     Rows,
@@ -32,6 +31,7 @@ from mfcgpe_dist.fitness.tiles import (
     operation,
     repeat,
 )
+from mfcgpe_dist.fitness.paper import PaperFitness
 from mfcgpe_dist.gp.primitives import FC2, FCM_FEATURE, FIRST_INPUT
 from mfcgpe_dist.gp.trees import Trees
 from mfcgpe_dist.presets import PRESETS

@@ -19,11 +19,11 @@ import numpy as np
 from mfcgpe_dist.cli.output import print_table
 from mfcgpe_dist.general.breeding import PLAIN_INPUTS, SETTINGS, breed, weighted
 from mfcgpe_dist.general.corpus import MACHINES, build_corpus, rig_of
+from mfcgpe_dist.lines.fault_signs import MODEL_VARIABLE
 from mfcgpe_dist.model.verdict import VOUCHED
 from mfcgpe_dist.recordings.recording import ReadOptions, Source
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.views.fault_signs import MODEL_VARIABLE
 from mfcgpe_dist.workflows.diagnose import Examined, diagnose_all
 
 WRONG_SPEEDS = (1.5, 1.2, 2 / 3, 0.5, 1 / 60)

@@ -14,8 +14,8 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import Kind, write_atomically
 from mfcgpe_dist.general.breeding import SETTINGS, breed
 from mfcgpe_dist.general.corpus import MACHINES, build_corpus
+from mfcgpe_dist.lines.fault_signs import MODEL_VARIABLE
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.views.fault_signs import MODEL_VARIABLE
 
 _SETTINGS = ("seed", "islands", "population", "generations")
 GENERAL_MODEL = Kind("a general model", rb'\A\{\s*"bias":')

@@ -10,8 +10,8 @@ from mfcgpe_dist.cli.options import DATA_HELP, add_reading_options, read_options
 from mfcgpe_dist.cli.output import note, progress
 from mfcgpe_dist.cli.verdicts import Columns, add_verdict_options, deliver, trust, verdicts_document
 from mfcgpe_dist.files import PAGE, VERDICTS, write_atomically
+from mfcgpe_dist.lines.fault_signs import general_model
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.views.fault_signs import general_model
 from mfcgpe_dist.workflows.diagnose import DAMAGED, Examined, diagnose_all, vibration_unit
 from mfcgpe_dist.workflows.outcomes import Outcomes
 

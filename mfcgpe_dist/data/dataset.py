@@ -21,10 +21,10 @@ from mfcgpe_dist.data.windowing import (
     with_checked_speed,
 )
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.lines.speed_check import impossible_orders
 from mfcgpe_dist.recordings.each_file import Tick, all_files
 from mfcgpe_dist.recordings.recording import Recording, Source
 from mfcgpe_dist.settings import SearchSettings
-from mfcgpe_dist.views.speed_check import impossible_orders
 from mfcgpe_dist.views.table import Layout
 from mfcgpe_dist.views.view import View
 

@@ -11,8 +11,8 @@ from sklearn.utils.validation import validate_data
 from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.data.windowing import ChannelWindows
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.lines.speed_check import impossible_orders
 from mfcgpe_dist.views.kinematics import KINEMATICS, kinematics_table, with_defaults
-from mfcgpe_dist.views.speed_check import impossible_orders
 from mfcgpe_dist.views.table import Layout, unusable_rows
 from mfcgpe_dist.views.windows import Windows, check_window, flat_rows
 

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 
+from mfcgpe_dist import loops
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.export.contents import Contents
-from mfcgpe_dist.views import carrier_bands, fault_lines, fault_signs, loops, spectra
+from mfcgpe_dist.lines import carrier_bands, fault_lines, fault_signs
+from mfcgpe_dist.views import spectra
 from mfcgpe_dist.views.spectra import BANDS, ENVELOPES, SUBBANDS, FromSpectra, fft_size
 
 # The functions that the template calls for each spectrum.

@@ -7,11 +7,11 @@ import numpy as np
 
 from mfcgpe_dist.data.dataset import UNNAMED, machine_by_orders
 from mfcgpe_dist.data.windowing import layout_of
+from mfcgpe_dist.lines.fault_signs import Formulas, general_model
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.vote import EVOLVED, KNNS, Voter, majority_vote
 from mfcgpe_dist.model.weighted_vote import weighted_vote
-from mfcgpe_dist.views.fault_signs import Formulas, general_model
 from mfcgpe_dist.views.signs import sign_features
 from mfcgpe_dist.views.table import Layout
 from mfcgpe_dist.views.view import View

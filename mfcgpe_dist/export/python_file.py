@@ -12,9 +12,9 @@ from mfcgpe_dist.export.literals import python_value
 from mfcgpe_dist.export.rendering import render
 from mfcgpe_dist.export.source import Definition, Program, gather
 from mfcgpe_dist.export.vectorising import HELPERS, vectorised
+from mfcgpe_dist.lines.fault_signs import Formulas, general_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.vote import consult, load_window
-from mfcgpe_dist.views.fault_signs import Formulas, general_model
 from mfcgpe_dist.views.kinematics import kinematics_table, with_default_orders
 from mfcgpe_dist.views.table import extract, unusable_rows
 from mfcgpe_dist.views.windows import flat_rows

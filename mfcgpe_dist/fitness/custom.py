@@ -7,8 +7,8 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.fitness.kernels.points import scale
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.fitness.points import scale
 from mfcgpe_dist.gp.primitives import FC2, FIRST_INPUT
 from mfcgpe_dist.gp.running import construct
 from mfcgpe_dist.gp.trees import Trees

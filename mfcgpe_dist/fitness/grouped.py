@@ -13,9 +13,9 @@ import numpy as np
 from llvmlite import ir
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
-from mfcgpe_dist.fitness.lanes import LANES, load_lanes, store_lanes
+from mfcgpe_dist.fitness.kernels.lanes import LANES, load_lanes, store_lanes
+from mfcgpe_dist.fitness.kernels.tiles import accumulate, least_of, operation, repeat
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.fitness.tiles import accumulate, least_of, operation, repeat
 from mfcgpe_dist.gp.running import run_tree
 from mfcgpe_dist.gp.trees import Trees
 

@@ -5,11 +5,11 @@ import hashlib
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix
-from mfcgpe_dist.fitness.extremes import EXTREMES
-from mfcgpe_dist.fitness.kernel import FEW_TILES, score_trees, tiles_to_visit
+from mfcgpe_dist.fitness.kernels.extremes import EXTREMES
+from mfcgpe_dist.fitness.kernels.paper import FEW_TILES, score_trees, tiles_to_visit
+from mfcgpe_dist.fitness.kernels.sieve import sieve_space
+from mfcgpe_dist.fitness.kernels.tiles import SIDE
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.fitness.sieve import sieve_space
-from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.trees import Trees
 
 

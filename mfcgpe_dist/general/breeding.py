@@ -13,11 +13,11 @@ from mfcgpe_dist.gp.grammar import Grammar
 from mfcgpe_dist.gp.primitives import ADD, FIRST_INPUT, MAX, MIN, MUL
 from mfcgpe_dist.gp.running import construct
 from mfcgpe_dist.gp.trees import Node, formula, parse, to_tokens
+from mfcgpe_dist.lines.fault_lines import FAULTS, INPUT_NAMES, INPUTS
+from mfcgpe_dist.lines.fault_signs import GeneralModel, Term
 from mfcgpe_dist.search.best_trees import best_tree
 from mfcgpe_dist.search.problem import Problem, ViewProblem
 from mfcgpe_dist.settings import Execution, SearchSettings
-from mfcgpe_dist.views.fault_lines import FAULTS, INPUT_NAMES, INPUTS
-from mfcgpe_dist.views.fault_signs import GeneralModel, Term
 
 SETTINGS = SearchSettings(
     islands=8,

@@ -11,9 +11,9 @@ from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
 from mfcgpe_dist.gp.knn import majority_class
 from mfcgpe_dist.gp.primitives import FIRST_INPUT
 from mfcgpe_dist.gp.running import run_tree
+from mfcgpe_dist.loops import clear
 from mfcgpe_dist.model.reference import Reference, measure, nearest_by_class, strangeness_of
 from mfcgpe_dist.model.samples import speed_offset
-from mfcgpe_dist.views.loops import clear
 
 PLAIN = 0
 EVOLVED = 1

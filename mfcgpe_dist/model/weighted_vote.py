@@ -8,6 +8,7 @@ probability  (trust * learnt + (1 - trust) * prior) * the likelihood of the sign
 import math
 
 from mfcgpe_dist.compiled import Floats, Ints, portable
+from mfcgpe_dist.loops import clear
 from mfcgpe_dist.model.vote import (
     DISPUTED,
     FAMILIAR,
@@ -27,7 +28,6 @@ from mfcgpe_dist.model.vote import (
     find_strangeness,
     normalise,
 )
-from mfcgpe_dist.views.loops import clear
 
 SIGNS = 3  # inner, outer and ball; "no sign" comes after them
 REACH = 3.0  # the squared distance beyond which only ratios of distances count

@@ -7,8 +7,8 @@ band counts only together with its neighbours.
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats
+from mfcgpe_dist.lines.fault_lines import FAULTS
 from mfcgpe_dist.views import harmonics
-from mfcgpe_dist.views.fault_lines import FAULTS
 from mfcgpe_dist.views.spectra import BANDS, top_hz
 
 HALF_OCTAVE_EDGES = harmonics.LOWEST_HZ * 2 ** (np.arange(harmonics.HALF_OCTAVES + 1) / 2)

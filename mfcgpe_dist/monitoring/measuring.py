@@ -6,12 +6,12 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.lines.fault_lines import FAULTS
 from mfcgpe_dist.monitoring import indicators as columns
 from mfcgpe_dist.monitoring.measurement import Channel
 from mfcgpe_dist.recordings.recording import Recording
 from mfcgpe_dist.recordings.units import size_in
 from mfcgpe_dist.views import bands, harmonics
-from mfcgpe_dist.views.fault_lines import FAULTS
 from mfcgpe_dist.views.spectra import BANDS, SMALLEST_FFT
 from mfcgpe_dist.views.windows import Windows, cut, flat_rows
 

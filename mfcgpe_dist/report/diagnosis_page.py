@@ -1,11 +1,11 @@
 """The page on the general model's verdicts."""
 
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.lines.fault_signs import general_model
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.report.rendering import render
 from mfcgpe_dist.report.signals import Envelope, Picture, picture_of
 from mfcgpe_dist.report.verdicts import Row, listing
-from mfcgpe_dist.views.fault_signs import general_model
 from mfcgpe_dist.workflows.diagnose import DAMAGED, Examined
 from mfcgpe_dist.workflows.outcomes import Outcomes
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mfcgpe_dist.lines.fault_lines import FAULTS, FEWEST_TURNS
+from mfcgpe_dist.lines.sightings import EnvelopeSpectrum, clearest_band, find_signs
 from mfcgpe_dist.recordings.problems import notes
 from mfcgpe_dist.recordings.recording import Recording
 from mfcgpe_dist.report.charts import Axis, Chart, extremes
-from mfcgpe_dist.views.fault_lines import FAULTS, FEWEST_TURNS
 from mfcgpe_dist.views.kinematics import KINEMATICS, kinematics_table
-from mfcgpe_dist.views.sightings import EnvelopeSpectrum, clearest_band, find_signs
 from mfcgpe_dist.views.windows import cut
 
 _HARMONICS = 3

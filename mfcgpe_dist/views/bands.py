@@ -3,7 +3,7 @@
 import math
 
 from mfcgpe_dist.compiled import Matrix, portable
-from mfcgpe_dist.views.loops import mean_of
+from mfcgpe_dist.loops import mean_of
 from mfcgpe_dist.views.spectra import BANDS, FromSpectra, Spectra
 from mfcgpe_dist.views.view import Role, View, numbered
 

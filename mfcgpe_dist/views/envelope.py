@@ -3,7 +3,7 @@
 import math
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
-from mfcgpe_dist.views.loops import clear, mean_of
+from mfcgpe_dist.loops import clear, mean_of
 from mfcgpe_dist.views.spectra import ENVELOPES, FromSpectra, Spectra
 from mfcgpe_dist.views.view import Role, View, numbered
 

@@ -3,8 +3,8 @@
 import math
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
+from mfcgpe_dist.loops import magnitudes, mean_of
 from mfcgpe_dist.views.envelope import ENVELOPE_NAMES, FIRST_RHYTHM_LINE
-from mfcgpe_dist.views.loops import magnitudes, mean_of
 from mfcgpe_dist.views.spectra import ENVELOPES, SUBBANDS, FromSpectra, Spectra
 from mfcgpe_dist.views.view import Role, View, numbered
 

@@ -4,7 +4,7 @@ import math
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
 from mfcgpe_dist.gp.primitives import divide
-from mfcgpe_dist.views.loops import magnitudes, mean_of
+from mfcgpe_dist.loops import magnitudes, mean_of
 from mfcgpe_dist.views.spectra import FromSpectra, Spectra
 from mfcgpe_dist.views.view import View, numbered
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mfcgpe_dist.compiled import Matrix
-from mfcgpe_dist.views.fault_lines import FAULTS
-from mfcgpe_dist.views.fault_signs import SIGN_NAMES, fault_signs
+from mfcgpe_dist.lines.fault_lines import FAULTS
+from mfcgpe_dist.lines.fault_signs import SIGN_NAMES, fault_signs
 from mfcgpe_dist.views.view import Role, View, numbered
 from mfcgpe_dist.views.windows import Windows
 

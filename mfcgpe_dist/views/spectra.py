@@ -5,13 +5,12 @@ Every array has a row for each window. The real and imaginary parts of complex n
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
-from mfcgpe_dist.views.loops import clear, copy_scaled, magnitudes, mean_of
+from mfcgpe_dist.loops import clear, copy_scaled, magnitudes, mean_of
 from mfcgpe_dist.views.windows import Windows
 
 BANDS = 64
@@ -36,8 +35,7 @@ class Spectra(NamedTuple):
     envelopes: Matrix  # the heights in each envelope's spectrum; line b is at b fs / (2 size) Hz
 
 
-@dataclass(frozen=True)
-class FromSpectra:
+class FromSpectra(NamedTuple):
     """A view's computation, as a portable function that fills in a row for each window."""
 
     fill: Callable[[Spectra, Matrix], None]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mfcgpe_dist.compiled import Matrix
+from mfcgpe_dist.views.spectra import FromSpectra
 from mfcgpe_dist.views.windows import Windows
 
 Exemplars = Literal["windows", "smoothed", "copies"]
@@ -53,7 +54,7 @@ class View:
 
     name: str
     features: tuple[Feature, ...] = ()
-    compute: Callable[[Windows], Matrix] | None = None
+    compute: Callable[[Windows], Matrix] | FromSpectra | None = None
     needs: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()
     role: Role = Role()

@@ -7,6 +7,11 @@ import numpy as np
 
 from mfcgpe_dist.compiled import Floats
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.lines.fault_lines import FAULTS
+from mfcgpe_dist.lines.fault_signs import general_model
+from mfcgpe_dist.lines.sightings import EnvelopeSpectrum, Evidence, Signs, find_signs
+from mfcgpe_dist.lines.speed_check import SpeedCheck, Stray, check_speed
+from mfcgpe_dist.lines.velocity import Velocity, velocity
 from mfcgpe_dist.recordings import problems
 from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.recordings.reading import read_recording
@@ -18,12 +23,7 @@ from mfcgpe_dist.recordings.soundness import (
     without_flat_stretches,
 )
 from mfcgpe_dist.recordings.units import canonical_unit, size_in
-from mfcgpe_dist.views.fault_lines import FAULTS
-from mfcgpe_dist.views.fault_signs import general_model
 from mfcgpe_dist.views.kinematics import ORDERS, kinematics_table, likely_orders
-from mfcgpe_dist.views.sightings import EnvelopeSpectrum, Evidence, Signs, find_signs
-from mfcgpe_dist.views.speed_check import SpeedCheck, Stray, check_speed
-from mfcgpe_dist.views.velocity import Velocity, velocity
 from mfcgpe_dist.workflows.outcomes import Outcomes, judge_each
 
 LABELS = ("normal", *FAULTS, "bearing", "stopped")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mfcgpe_dist.distributed.context import RayContext, ray_context
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.lines.fault_signs import general_model
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.monitoring.cache import MeasurementCache
@@ -16,7 +17,6 @@ from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import FlatSignalError, Recording, Source
 from mfcgpe_dist.recordings.times import time_in_name
 from mfcgpe_dist.settings import Execution
-from mfcgpe_dist.views.fault_signs import general_model
 from mfcgpe_dist.workflows.diagnose import DAMAGED, diagnose_recording, flat_finding
 from mfcgpe_dist.workflows.predict import Predictor
 

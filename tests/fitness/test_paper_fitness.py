@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from mfcgpe_dist.data.folds import stratified_folds
 from mfcgpe_dist.fitness.cache import ScoreCache
+from mfcgpe_dist.fitness.kernels.tiles import SIDE
 from mfcgpe_dist.fitness.objective import WORST
 from mfcgpe_dist.fitness.paper import PaperFitness
-from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.primitives import DIV, FC2, FCM_FEATURE, FIRST_INPUT, MUL, SUB
 from mfcgpe_dist.gp.trees import Trees
 from tests import oracles, plain_fitness

@@ -11,8 +11,8 @@ from mfcgpe_dist.general.corpus import NORMAL, Corpus
 from mfcgpe_dist.general.likelihood import HeldOutLikelihood, Likelihood
 from mfcgpe_dist.gp.primitives import FC2, FIRST_INPUT, MUL
 from mfcgpe_dist.gp.trees import Trees
+from mfcgpe_dist.lines.fault_signs import MODEL_VARIABLE, SHIPPED_MODEL
 from mfcgpe_dist.recordings.simulation import Rig, simulate, write_simulated
-from mfcgpe_dist.views.fault_signs import MODEL_VARIABLE, SHIPPED_MODEL
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from mfcgpe_dist.compiled import Floats
-from mfcgpe_dist.views.carrier_bands import LARGEST_SIZE
-from mfcgpe_dist.views.families import Family, Survey
-from mfcgpe_dist.views.fault_lines import FAULTS, FEWEST_TURNS
+from mfcgpe_dist.lines.carrier_bands import LARGEST_SIZE
+from mfcgpe_dist.lines.families import Family, Survey
+from mfcgpe_dist.lines.fault_lines import FAULTS, FEWEST_TURNS
 
 ENOUGH_TURNS = 8  # that tell a fault's line from its sidebands and from the shaft's harmonics
 NAMEPLATE_ERROR = 0.09

@@ -3,9 +3,9 @@ import re
 import numpy as np
 import pytest
 
+from mfcgpe_dist.lines.speed_check import check_speed, impossible_orders
 from mfcgpe_dist.recordings.simulation import FAULTS, Rig, simulate
 from mfcgpe_dist.views.kinematics import fault_orders
-from mfcgpe_dist.views.speed_check import check_speed, impossible_orders
 
 ORDERS = np.array(list(Rig().orders.values()))
 

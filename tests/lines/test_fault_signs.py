@@ -8,19 +8,19 @@ from hypothesis import strategies as st
 from scipy.signal import butter, hilbert, sosfiltfilt
 
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.recordings.random_machines import random_machine
-from mfcgpe_dist.recordings.simulation import FAULTS as STATES
-from mfcgpe_dist.recordings.simulation import Rig, simulate
-from mfcgpe_dist.views import fault_signs as signs
-from mfcgpe_dist.views.carrier_bands import (
+from mfcgpe_dist.lines import fault_signs as signs
+from mfcgpe_dist.lines.carrier_bands import (
     FIRST_BAND,
     SPECTRA,
     band_edges,
     envelope_spectra,
     segments_of,
 )
-from mfcgpe_dist.views.fault_lines import FAULTS, INPUT_NAMES, INPUTS, line_inputs
-from mfcgpe_dist.views.fault_signs import fault_signs, general_model, signs_from
+from mfcgpe_dist.lines.fault_lines import FAULTS, INPUT_NAMES, INPUTS, line_inputs
+from mfcgpe_dist.lines.fault_signs import fault_signs, general_model, signs_from
+from mfcgpe_dist.recordings.random_machines import random_machine
+from mfcgpe_dist.recordings.simulation import FAULTS as STATES
+from mfcgpe_dist.recordings.simulation import Rig, simulate
 
 NUMBERS = np.array([1_800, *Rig().orders.values()])
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
-from mfcgpe_dist.views.carrier_bands import (
+from mfcgpe_dist.lines.carrier_bands import (
     DIRECT,
     FIRST_BAND,
     LARGEST_SIZE,
@@ -24,7 +24,7 @@ from mfcgpe_dist.views.carrier_bands import (
     row_width,
     segments_of,
 )
-from mfcgpe_dist.views.combs import (
+from mfcgpe_dist.lines.combs import (
     HARMONICS,
     SHAFT_HARMONICS,
     SPEED_ERROR,

@@ -9,18 +9,18 @@ import math
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
-from mfcgpe_dist.fitness.extremes import (
+from mfcgpe_dist.fitness.kernels.extremes import (
     FAR_KIN,
     HELD_OUT_KIN,
     HELD_OUT_STRANGER,
     STRANGER,
     visit,
 )
-from mfcgpe_dist.fitness.lanes import BLOCK
+from mfcgpe_dist.fitness.kernels.lanes import BLOCK
+from mfcgpe_dist.fitness.kernels.points import distinct_points
+from mfcgpe_dist.fitness.kernels.sieve import visit_near_strangers
+from mfcgpe_dist.fitness.kernels.tiles import SIDE
 from mfcgpe_dist.fitness.objective import WORST
-from mfcgpe_dist.fitness.points import distinct_points
-from mfcgpe_dist.fitness.sieve import visit_near_strangers
-from mfcgpe_dist.fitness.tiles import SIDE
 from mfcgpe_dist.gp.knn import majority_class
 from mfcgpe_dist.gp.running import run_tree
 

@@ -14,7 +14,7 @@ from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.gp.primitives import FIRST_INPUT, apply, constant_value
 from mfcgpe_dist.gp.trees import arity, from_tokens, parse
-from mfcgpe_dist.views.fault_lines import (
+from mfcgpe_dist.lines.fault_lines import (
     COMB,
     FAULTS,
     INPUT_NAMES,

@@ -6,7 +6,15 @@ be contiguous, and offsets are not checked.
 
 from llvmlite import ir
 
-from mfcgpe_dist.fitness.tiles import SIDE, accumulate, least_of, minima, operation, pick, repeat
+from mfcgpe_dist.fitness.kernels.tiles import (
+    SIDE,
+    accumulate,
+    least_of,
+    minima,
+    operation,
+    pick,
+    repeat,
+)
 
 BLOCK = 4  # tiles
 LANES = BLOCK * SIDE

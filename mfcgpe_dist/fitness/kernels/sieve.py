@@ -11,9 +11,9 @@ import math
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
-from mfcgpe_dist.fitness.extremes import HELD_OUT_KIN, STRANGER, visit
-from mfcgpe_dist.fitness.lanes import BLOCK, LANES, copy, estimate, lower, mark_within
-from mfcgpe_dist.fitness.tiles import SIDE
+from mfcgpe_dist.fitness.kernels.extremes import HELD_OUT_KIN, STRANGER, visit
+from mfcgpe_dist.fitness.kernels.lanes import BLOCK, LANES, copy, estimate, lower, mark_within
+from mfcgpe_dist.fitness.kernels.tiles import SIDE
 
 _BAND = 256  # tiles whose estimates wait for later blocks; this keeps memory linear in the rows
 _ROUNDING = 2.0**-23  # twice that of one step in single precision

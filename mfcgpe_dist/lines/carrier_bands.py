@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
-from mfcgpe_dist.views.loops import clear, mean_of
+from mfcgpe_dist.loops import clear, mean_of
 
 # The rows: the signal's own spectrum, then the envelope spectra of the whitened signal, of the
 # signal with its resonances left in, and of bands that overlap by half. Each level's are a quarter

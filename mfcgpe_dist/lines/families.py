@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
-from mfcgpe_dist.views.carrier_bands import (
+from mfcgpe_dist.lines.carrier_bands import (
     DIRECT,
     WHITE,
     envelope_spectra,
     row_width,
     segments_of,
 )
-from mfcgpe_dist.views.combs import HARMONICS, SPEED_ERROR, discount_shaft, over_floor
-from mfcgpe_dist.views.fault_lines import DRIFT
-from mfcgpe_dist.views.fault_signs import fault_signs
+from mfcgpe_dist.lines.combs import HARMONICS, SPEED_ERROR, discount_shaft, over_floor
+from mfcgpe_dist.lines.fault_lines import DRIFT
+from mfcgpe_dist.lines.fault_signs import fault_signs
 
 FAMILY_ORDERS = (1.8, 20.0)  # between which a bearing's faults lie
 _MAINS = np.array([50.0, 60.0])  # Hz

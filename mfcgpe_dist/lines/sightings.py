@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
-from mfcgpe_dist.views.carrier_bands import (
+from mfcgpe_dist.lines.carrier_bands import (
     WHITE,
     Segments,
     band_edges,
@@ -14,8 +14,8 @@ from mfcgpe_dist.views.carrier_bands import (
     row_width,
     segments_of,
 )
-from mfcgpe_dist.views.combs import HARMONICS, over_floor
-from mfcgpe_dist.views.fault_lines import (
+from mfcgpe_dist.lines.combs import HARMONICS, over_floor
+from mfcgpe_dist.lines.fault_lines import (
     BALL,
     FAULTS,
     USUAL_CAGE,
@@ -23,7 +23,7 @@ from mfcgpe_dist.views.fault_lines import (
     read_spectra,
     readable,
 )
-from mfcgpe_dist.views.fault_signs import general_model, signs_from
+from mfcgpe_dist.lines.fault_signs import general_model, signs_from
 
 _MOST_PARTS = 32
 _PART_ODDS = 5  # that a part must give for each part searched, where the whole shows nothing

@@ -1,4 +1,4 @@
-"""Small loops that the views share."""
+"""Small loops that portable functions share."""
 
 import math
 

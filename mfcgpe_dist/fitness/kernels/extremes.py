@@ -7,7 +7,7 @@ are the first `len(repeats)` rows of `points`; `tags` holds each sample's class 
 import math
 
 from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel
-from mfcgpe_dist.fitness.tiles import (
+from mfcgpe_dist.fitness.kernels.tiles import (
     SIDE,
     across,
     down,

@@ -1,0 +1,1 @@
+"""The KNN fitnesses' inner loops, and the vector operations that they are made of."""
