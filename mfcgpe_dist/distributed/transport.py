@@ -59,7 +59,7 @@ class SocketTransport(ExitStack):
     def __init__(self, scorers: list[Any], endpoints: list[Endpoint]) -> None:
         super().__init__()
         self._calls: list[ray.ObjectRef] = []
-        self._connections: list[Connection] = []
+        self._connections: list[Any] = []
         self._ready: list[Any] = []
         with ExitStack() as opened:
             for scorer, (_, address, key) in zip(scorers, endpoints, strict=True):
