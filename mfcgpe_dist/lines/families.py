@@ -13,11 +13,12 @@ from mfcgpe_dist.lines.carrier_bands import (
     segments_of,
 )
 from mfcgpe_dist.lines.combs import HARMONICS, SPEED_ERROR, discount_shaft, over_floor
-from mfcgpe_dist.lines.fault_lines import DRIFT
-from mfcgpe_dist.lines.fault_signs import fault_signs
+from mfcgpe_dist.lines.fault_lines import CONTEXT, DEPTH, DRIFT, READINGS, line_inputs
+from mfcgpe_dist.lines.fault_signs import general_model, signs_from
 
 FAMILY_ORDERS = (1.8, 20.0)  # between which a bearing's faults lie
-_MAINS = np.array([50.0, 60.0])  # Hz
+MAINS = np.array([50.0, 60.0])  # Hz
+HUM_MULTIPLES = (2, 4, 6)  # of the mains, at which drives and rectifiers pulse
 _TURNS = 200
 _PIECES = 16
 _PLACES = 10  # a family that may lie anywhere needs so many times the odds
@@ -88,7 +89,7 @@ class Survey:
         # A sound machine shows whole and half orders, and multiples of the mains.
         gap = abs(orders - shaft / 2 * np.round(2 * orders / shaft))
         combs[self._unresolved(gap, orders)] = 1.0
-        for multiple in (2, 4, 6):
+        for multiple in HUM_MULTIPLES:
             combs[self._near_mains(orders, multiple)] = 1.0
         # It shows multiples of a motor's field too, which runs a little ahead of its shaft.
         for poles in (2, 6):
@@ -109,14 +110,15 @@ class Survey:
                 return lower
         return best
 
-    def chance_of_fault(self, order: float, shaft: float) -> float:
-        """What the general model makes of a family, were it either race's."""
+    def judge(self, order: float, shaft: float) -> tuple[float, float]:
+        """The general model's chance that a family is either race's, and its greatest depth."""
         kinematics = np.full((2, len(self._excerpts), 5), np.nan)
         kinematics[:, :, 0] = self.rpm * shaft
         kinematics[0, :, 1] = kinematics[1, :, 2] = order / shaft
-        signs = [fault_signs(self._excerpts, self._fs, each)[:, :2] for each in kinematics]
-        chance = float(np.nan_to_num(signs).max())
-        return chance / (chance + _PLACES * (1 - chance))
+        inputs = np.vstack([line_inputs(self._excerpts, self._fs, each) for each in kinematics])
+        chance = float(np.nan_to_num(signs_from(inputs, general_model()[1])[:, :2]).max())
+        depth = float(np.nan_to_num(inputs[:, :, DEPTH:CONTEXT:READINGS]).max())
+        return chance / (chance + _PLACES * (1 - chance)), depth
 
     def _steps(self, low: float, high: float) -> Floats:
         return np.arange(low, high, min(0.2 / self._turn, (high - low) / 8))
@@ -126,7 +128,7 @@ class Survey:
 
     def _near_mains(self, orders: Floats, multiple: int = 1) -> np.ndarray:
         return self._unresolved(
-            abs(orders[:, None] - multiple * _MAINS / self.hz).min(axis=1), orders
+            abs(orders[:, None] - multiple * MAINS / self.hz).min(axis=1), orders
         )
 
     def _combs(self, envelopes: Matrix, orders: Floats, weights: Floats = _WEIGHTS) -> Floats:

@@ -1,10 +1,12 @@
 """Checking a stated speed and stated fault orders against the signal."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
+from itertools import product
 
 from mfcgpe_dist.compiled import Floats
 from mfcgpe_dist.lines.carrier_bands import LARGEST_SIZE
-from mfcgpe_dist.lines.families import Family, Survey
+from mfcgpe_dist.lines.families import HUM_MULTIPLES, MAINS, Family, Survey
 from mfcgpe_dist.lines.fault_lines import FAULTS, FEWEST_TURNS
 
 ENOUGH_TURNS = 8  # that tell a fault's line from its sidebands and from the shaft's harmonics
@@ -13,7 +15,9 @@ NAMEPLATE_ERROR = 0.09
 _CLEAR_SHAFT = 1.5
 _CLEAR_COMB = 1.9
 _FAINT_COMB = 1.6
+_DEEP = 2.9  # on the scale of the `depth` reading: a modulation of about a third
 _FAR_FAMILY = 0.3
+_MAINS_ERROR = 0.001
 _FASTEST_HZ = 500
 # The balls must fit around the cage, so bpfi - bpfo is under pi. Planet bearings' tables say more.
 _WIDEST_GAP = 5.0
@@ -60,22 +64,23 @@ def check_speed(signals: list[Floats], fs: float, kinematics: Floats) -> SpeedCh
     tallest = max((comb.height for comb in combs.values()), default=0.0)
     family = survey.foreign_family(speed)
     explained = tallest > 0.75 * max(family.height, _CLEAR_COMB)
-    stray = None
-    if family.height >= _FAINT_COMB and not explained:
-        chance = survey.chance_of_fault(family.order, speed)
-        stray = Stray(family.order / speed, family.height, chance)
     doubt = (
         _other_speed(survey, shaft, orders, tallest if explained else 0.0)
         or _other_race(survey, speed, orders, combs)
         or (None if seen or not explained else _other_fit(survey, shaft, family, orders, combs))
         or (None if seen or explained else _in_hz(signals, fs, rpm, orders))
     )
-    if stray and not doubt and orders.keys() >= {"inner", "outer"}:
-        doubt = _misfit(stray, rpm * speed, orders)
+    if explained or family.height < _FAINT_COMB:
+        return SpeedCheck(rpm * speed, doubt, False, seen)
+    order, (chance, depth) = family.order / speed, survey.judge(family.order, speed)
+    if not doubt and orders.keys() >= {"inner", "outer"}:
+        doubt = _misfit(order, rpm * speed, orders) if chance >= 0.5 else None
         # Far from every order of a known bearing, a family is more often a gear's or a drive's.
-        if not any(abs(stray.order / x - 1) < NAMEPLATE_ERROR for x in (bpfi, bpfo, bsf, 2 * bsf)):
-            stray = replace(stray, chance=_FAR_FAMILY * stray.chance)
-    return SpeedCheck(rpm * speed, doubt, False, seen, stray)
+        if not any(abs(order / x - 1) < NAMEPLATE_ERROR for x in (bpfi, bpfo, bsf, 2 * bsf)):
+            chance *= _FAR_FAMILY
+    # Sound machines have tall families too, but shallow ones.
+    chance /= 1 + math.exp(8 * (_DEEP - depth))
+    return SpeedCheck(rpm * speed, doubt, False, seen, Stray(order, family.height, chance))
 
 
 def impossible_orders(kinematics: Floats) -> str | None:
@@ -95,6 +100,14 @@ def impossible_orders(kinematics: Floats) -> str | None:
         f"no bearing has {stated}. Orders are multiples of the shaft speed, not Hz"
         + f": from Hz, that would be {turned}" * bool(rpm > 0)
     )
+
+
+def on_the_mains(hz: float) -> str | None:
+    """The doubt about a fault whose line lies where electrical interference would put one."""
+    for mains, multiple in product(MAINS, HUM_MULTIPLES):
+        if abs(hz / (multiple * mains) - 1) < _MAINS_ERROR:
+            return f"its line at {hz:.1f} Hz may be electrical: {multiple} times {mains:g} Hz mains"
+    return None
 
 
 def _too_fast(fs: float, rpm: float, orders: dict[str, float]) -> str | None:
@@ -203,12 +216,10 @@ def _other_fit(
     )
 
 
-def _misfit(stray: Stray, rpm: float, orders: dict[str, float]) -> str | None:
-    if stray.chance < 0.5:
-        return None
-    inner, outer = (rpm * stray.order / orders[race] for race in ("inner", "outer"))
+def _misfit(order: float, rpm: float, orders: dict[str, float]) -> str:
+    inner, outer = (rpm * order / orders[race] for race in ("inner", "outer"))
     return (
-        f"a family of lines at {stray.order * rpm / 60:.4g} Hz fits none of the given orders at a "
+        f"a family of lines at {order * rpm / 60:.4g} Hz fits none of the given orders at a "
         f"speed of {rpm:.0f} rpm; it would be the inner race's at {inner:.0f} rpm, or the outer's "
         f"at {outer:.0f}: check the speed and the orders"
     )

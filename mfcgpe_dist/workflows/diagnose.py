@@ -10,7 +10,7 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.lines.fault_lines import FAULTS
 from mfcgpe_dist.lines.fault_signs import general_model
 from mfcgpe_dist.lines.sightings import EnvelopeSpectrum, Evidence, Signs, find_signs
-from mfcgpe_dist.lines.speed_check import SpeedCheck, Stray, check_speed
+from mfcgpe_dist.lines.speed_check import SpeedCheck, Stray, check_speed, on_the_mains
 from mfcgpe_dist.lines.velocity import Velocity, velocity
 from mfcgpe_dist.recordings import problems
 from mfcgpe_dist.recordings.each_file import Tick
@@ -107,8 +107,8 @@ def diagnose_recording(recording: Recording, balls: int | None = None) -> Findin
         if not stopped:
             raise
     else:
-        # A slow or well-made machine may be as quiet, but then it shows its lines.
-        if not stopped or check.shaft_seen or finding.label != "normal":
+        # A slow or well-made machine may be as quiet, but then it shows its shaft's lines.
+        if not stopped or check.shaft_seen:
             return finding
     return _stopped(stopped, 0.8)
 
@@ -149,6 +149,8 @@ def _running(recording: Recording, balls: int | None) -> tuple[Finding, SpeedChe
         shown = find_signs(channels, recording.fs, family[0])
         evidence, spectrum = shown.evidence if stray else None, shown.spectrum
     doubt = check.doubt or signal_doubt(recording)
+    if label in FAULTS and evidence:
+        doubt = doubt or on_the_mains(evidence.hz)
     if label == "normal" and not check.shaft_seen and all(map(is_white_noise, signals)):
         doubt = "nothing but white noise: is the machine running, and the sensor fixed to it?"
     trust = _DOUBTED if doubt else _MOST_CONFIDENT

@@ -131,6 +131,7 @@ def test_what_lowers_the_trust():
         "mostly flat": verdict(np.r_[signal, np.zeros(3 * len(signal))]),
         "speed": verdict(simulate("inner"), rpm=2_718),
         "too few turns": verdict(signal[:1_600]),
+        "electrical": verdict(simulate("normal", rig=Rig(hum=2.0)), bpfo=3.35),
         "white noise": verdict(np.random.default_rng(0).normal(size=24_000)),
     }
     for cause, found in spoiled.items():
@@ -142,6 +143,8 @@ def test_a_stopped_machine_and_a_merely_quiet_one():
     noise = np.random.default_rng(0).normal(size=24_000)
     for found in (verdict(noise.round()), verdict(1e-4 * noise, unit="g"), verdict(noise, rpm=0)):
         assert (found.label, found.unfamiliar) == ("stopped", True)
+    humming = simulate("normal", rig=Rig(hum=9.0, noise=0.8)).clip(-4, 4).round()
+    assert verdict(humming, rpm=1_680).label == "stopped"
     for fault in ("normal", "outer"):
         assert verdict(1e-3 * simulate(fault), unit="g").label == fault
 
