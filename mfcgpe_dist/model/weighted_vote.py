@@ -30,6 +30,9 @@ from mfcgpe_dist.model.vote import (
 )
 
 SIGNS = 3  # inner, outer and ball; "no sign" comes after them
+RACES = 2
+# A race whose order is not given may be damaged, and its harmonics may pass for the other's.
+UNREAD_ODDS = 0.5
 REACH = 3.0  # the squared distance beyond which only ratios of distances count
 HEALTHY_ODDS = 2.0  # against any one fault, where the machine's own faults were not all trained
 UNSEEN_ODDS = 0.4  # of a class that was trained on other machines only, against all the rest
@@ -79,6 +82,13 @@ def read_signs(columns: Ints, features: Floats, signs: Floats) -> bool:
             readable = True
             signs[at % SIGNS] = max(signs[at % SIGNS], features[columns[at]])
     signs[SIGNS] = 1.0 - signs[best_of(signs)]
+    likeliest = signs[best_of(signs)]
+    for race in range(RACES):
+        unread = readable
+        for at in range(race, len(columns), SIGNS):
+            unread = unread and math.isnan(features[columns[at]])
+        if unread:
+            signs[race] = UNREAD_ODDS * likeliest
     normalise(signs)
     return readable
 

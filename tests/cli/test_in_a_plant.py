@@ -99,6 +99,16 @@ def test_a_fault_with_no_sign_is_not_what_an_unknown_healthy_machine_has(plant):
     assert faulty["label"] == "inner" and vouched(faulty)
 
 
+@pytest.mark.parametrize("missing", ["bpfi", "bpfo"])
+def test_one_races_order_alone_vouches_on_the_trained_machine_only(pump, missing):
+    states, blank = ["normal", "inner", "outer"], {missing: ""}
+    own = pump.predict(*(recording(fault, seed=9, **blank) for fault in states))
+    assert labels(own) == states and all(map(vouched, own))
+    alike = replace(FAN, bpfi=4.8, bpfo=3.2)  # twice the one is three times the other
+    others = pump.predict(*(recording(f, 1480, alike, machine="fan", **blank) for f in states))
+    assert not any(map(vouched, others))
+
+
 def test_a_fault_above_the_working_rate_is_seen_and_a_short_recording_judged(pump):
     high = replace(FAN, resonances=(10_000.0,), rumble=0.0, damping=0.02)
     fast, short = pump.predict(
