@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import msgspec
@@ -118,8 +118,9 @@ class ChannelWindows:
 
 
 def kinematics_of(recording: Recording, frame: WindowSettings, windows: int = 1) -> Matrix:
-    given = asdict(recording.source.options) | {"rpm": recording.rpm or None}
-    return with_default_orders(kinematics_table(windows, **given), frame.orders)
+    orders = {name: getattr(recording.source.options, name) for name in ORDERS}
+    given = kinematics_table(windows, rpm=recording.rpm or None, **orders)
+    return with_default_orders(given, frame.orders)
 
 
 def with_checked_speed(

@@ -12,7 +12,12 @@ from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.data.windowing import ChannelWindows
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.lines.speed_check import impossible_orders
-from mfcgpe_dist.views.kinematics import KINEMATICS, kinematics_table, with_defaults
+from mfcgpe_dist.views.kinematics import (
+    KINEMATICS,
+    distinct_bearings,
+    kinematics_table,
+    with_defaults,
+)
 from mfcgpe_dist.views.table import Layout, unusable_rows
 from mfcgpe_dist.views.windows import Windows, check_window, flat_rows
 
@@ -59,8 +64,8 @@ def kinematics_for(estimator: Any, windows: int, given: dict[str, Any]) -> Matri
         raise TypeError(f"There is no argument {min(unknown)!r}, only {', '.join(KINEMATICS)}.")
     own = {name: getattr(estimator, name) for name in KINEMATICS}
     table = kinematics_table(windows, **with_defaults(given, own))
-    for row in np.unique(np.nan_to_num(table[:, 1:]), axis=0, return_index=True)[1]:
-        if impossible := impossible_orders(table[row]):
+    for bearing in distinct_bearings(table)[0]:
+        if impossible := impossible_orders(bearing):
             raise InputError(f"The fault orders are refused: {impossible}")
     return table
 

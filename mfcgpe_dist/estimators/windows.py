@@ -36,7 +36,13 @@ from mfcgpe_dist.fitness.custom import FitnessFunction
 from mfcgpe_dist.search.individuals import InitialTrees
 from mfcgpe_dist.search.search import Callback
 from mfcgpe_dist.settings import SearchSettings
-from mfcgpe_dist.views.kinematics import KINEMATICS, ORDERS, shared_orders, with_default_orders
+from mfcgpe_dist.views.kinematics import (
+    KINEMATICS,
+    ORDERS,
+    distinct_bearings,
+    shared_orders,
+    with_default_orders,
+)
 from mfcgpe_dist.views.view import View
 from mfcgpe_dist.workflows.predict import frame_of
 
@@ -189,10 +195,7 @@ class MFCGPEClassifier(EvolvedClassifier):
         layout = layout_of(model.settings, list(frame.channels), self._own_views)
         table = checked_features(channel_windows(samples, frame.fs, known), layout)
         if machine is None:
-            bearings, bearing_of = np.unique(
-                np.nan_to_num(known[:, :3] * [0, 1, 1]), axis=0, return_inverse=True
-            )
-            bearings[bearings == 0] = np.nan
+            bearings, bearing_of = distinct_bearings(known)
             machine = np.array(list(map(machine_by_orders, bearings)))[bearing_of]
         if np.shape(machine) not in ((), (len(table),)):
             raise InputError(f"machine must be one name, or one for each of {len(table)} windows.")

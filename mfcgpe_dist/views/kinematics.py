@@ -66,6 +66,14 @@ def shared_orders(table: np.ndarray) -> dict[str, Any]:
     }
 
 
+def distinct_bearings(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row for each set of fault orders, and which of those each row has."""
+    orders = np.ascontiguousarray(table[:, 1:])
+    as_bytes = orders.view(f"V{orders.itemsize * len(ORDERS)}")[:, 0]  # so that NaN equals NaN
+    _, first, bearing_of = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return table[first], bearing_of
+
+
 def with_default_orders(table: np.ndarray, orders: dict[str, float | None]) -> np.ndarray:
     """A window that gives no fault order at all is taken to be of the bearing with `orders`."""
     table[np.isnan(table[:, 1:]).all(axis=1), 1:] = kinematics_table(1, **orders)[0, 1:]

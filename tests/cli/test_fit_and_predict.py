@@ -111,7 +111,7 @@ def test_predict_goes_on_past_a_bad_file_and_keeps_names_as_text(
     assert r"=1+1[bold]\x1b[2J" in table.out and "UNFAMILIAR" in table.out
     rows = list(csv.DictReader((tmp_path / "verdicts.csv").read_text().splitlines()))
     assert rows[0]["path"].startswith("'=1+1") and rows[0]["label"] == "outer"
-    assert rows[-1]["label"] == "" and rows[-1]["reason"]
+    assert (rows[1]["path"], rows[1]["label"]) == ("broken.npy", "") and rows[1]["reason"]
     (tmp_path / "verdicts.csv").unlink()
     document = mfcgpe(*arguments, "--json").json
     assert document["recordings"][0]["windows"][:3] == ["outer", None, "outer"]
