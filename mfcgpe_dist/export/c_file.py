@@ -17,6 +17,7 @@ from mfcgpe_dist.export.contents import Contents
 from mfcgpe_dist.export.literals import c_number, c_numbers, c_string
 from mfcgpe_dist.export.rendering import render
 from mfcgpe_dist.export.source import gather
+from mfcgpe_dist.lines.speed_check import ORDER_RANGES, WIDEST_GAP
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.vote import consult, load_window
 from mfcgpe_dist.views.kinematics import KINEMATICS
@@ -61,6 +62,8 @@ def c_file(model: Model) -> str:
         doubles=max([scratch.used["double"], *(sum(each.widths.values()) for each in stages)]),
         passes=stages,
         kinematics=KINEMATICS,
+        order_limits=ORDER_RANGES.values(),
+        widest_gap=WIDEST_GAP,
         largest_sample=LARGEST_SAMPLE,
     )
 

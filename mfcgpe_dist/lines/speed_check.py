@@ -20,8 +20,8 @@ _FAR_FAMILY = 0.3
 _MAINS_ERROR = 0.001
 _FASTEST_HZ = 500
 # The balls must fit around the cage, so bpfi - bpfo is under pi. Planet bearings' tables say more.
-_WIDEST_GAP = 5.0
-_ORDER_RANGES = {"bpfi": (2.0, 100.0), "bpfo": (1.0, 100.0), "bsf": (0.5, 50.0), "ftf": (0.2, 2.0)}
+WIDEST_GAP = 5.0
+ORDER_RANGES = {"bpfi": (2.0, 100.0), "bpfo": (1.0, 100.0), "bsf": (0.5, 50.0), "ftf": (0.2, 2.0)}
 
 
 @dataclass(frozen=True)
@@ -84,15 +84,15 @@ def check_speed(signals: list[Floats], fs: float, kinematics: Floats) -> SpeedCh
 
 
 def impossible_orders(kinematics: Floats) -> str | None:
-    rpm, bpfi, bpfo = kinematics[:3]
-    given = dict(zip(_ORDER_RANGES, kinematics[1:], strict=True))
+    rpm, bpfi, bpfo = kinematics[:3].tolist()
+    given = dict(zip(ORDER_RANGES, kinematics[1:].tolist(), strict=True))
     if bpfi < bpfo:
         return (
             f"bpfi ({bpfi:g}) is below bpfo ({bpfo:g}), which no bearing's is: "
             "are the two races swapped?"
         )
-    odd = [n for n, (low, high) in _ORDER_RANGES.items() if given[n] < low or given[n] > high]
-    if not (odd := odd or ["bpfi", "bpfo"] * bool(bpfi - bpfo > _WIDEST_GAP)):
+    odd = [n for n, (low, high) in ORDER_RANGES.items() if given[n] < low or given[n] > high]
+    if not (odd := odd or ["bpfi", "bpfo"] * bool(bpfi - bpfo > WIDEST_GAP)):
         return None
     stated = " and ".join(f"{name} {given[name]:g}" for name in odd)
     turned = " and ".join(f"{60 * given[name] / rpm:.4g}" for name in odd)

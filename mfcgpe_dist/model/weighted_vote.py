@@ -85,8 +85,8 @@ def read_signs(columns: Ints, features: Floats, signs: Floats) -> bool:
     likeliest = signs[best_of(signs)]
     for race in range(RACES):
         unread = readable
-        for at in range(race, len(columns), SIGNS):
-            unread = unread and math.isnan(features[columns[at]])
+        for channel in range(len(columns) // SIGNS):
+            unread = unread and math.isnan(features[columns[SIGNS * channel + race]])
         if unread:
             signs[race] = UNREAD_ODDS * likeliest
     normalise(signs)

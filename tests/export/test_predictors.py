@@ -75,8 +75,22 @@ def test_extreme_signals_and_speeds_are_judged_alike(exported):
     odd = [windows * 1e-200, windows * 1e-30, windows * 1e30, windows + 1e4, np.sign(windows)]
     assert_same_verdicts(*exported.all, np.concatenate(odd), rpm=1800)
     assert_same_verdicts(*exported.all, windows, rpm=[1e-300, 1, 1e9, 1e308])
-    orders = {name: np.roll([1e-300, 0.01, 1e9, 1e308], at) for at, name in enumerate(ORDERS)}
+    limits = ([2, 6, 100, 100], [1, 1, 95, 100], [0.5, 50, 0.5, 50], [0.2, 2, 2, 0.2])
+    orders = dict(zip(ORDERS, limits, strict=True))
     assert_same_verdicts(*exported.all, windows, rpm=1800, **orders)
+
+
+@pytest.mark.parametrize(
+    "orders",
+    [{"bpfi": 3.6, "bpfo": 5.4}, {"bpfi": 54, "bpfo": 36}, {"bpfi": 1e308}, {"ftf": 1e-300}],
+)
+def test_orders_that_no_bearing_has_are_refused_alike(exported, orders):
+    estimator, python, compiled = exported.all
+    windows, _ = simulated(WINDOW, 1)
+    assert set(compiled(windows, 1800, **orders).status) == {BAD_SPEED}
+    for predict in (estimator.predict, python.predict):
+        with pytest.raises(ValueError, match="orders are refused"):
+            predict(windows, rpm=1800, **orders)
 
 
 @pytest.mark.parametrize(
