@@ -31,7 +31,7 @@ def test_a_released_model_keeps_its_formulas_settings_and_features(name, tmp_pat
         np.testing.assert_allclose(votes, expected["votes"], atol=1e-9)
 
 
-@pytest.mark.parametrize("name", ["v1.checkpoint"])
+@pytest.mark.parametrize("name", ["v1.checkpoint", "v2.checkpoint"])
 def test_a_released_checkpoint_resumes(name, tmp_path):
     shutil.copy(RELEASED / name, tmp_path / FILE_NAME)
     resumed = run_locally(small_problem(), tmp_path)
