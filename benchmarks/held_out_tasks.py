@@ -1,4 +1,4 @@
-"""Write ten more tasks, on which no choice of design was made, for accuracy.py and ablation.py.
+"""Write ten more tasks for accuracy.py.
 
 python benchmarks/held_out_tasks.py TASKS OUT
 

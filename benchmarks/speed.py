@@ -76,7 +76,7 @@ def fitting(model: MFCGPEClassifier, repeats: int, *data: np.ndarray) -> Rival:
 
 
 def plain_fitting(model: Model, generations: int) -> Rival:
-    """The search of the model's widest view, on the very rows and folds that ours scored."""
+    """The search of the widest view, on our rows and folds. Ours scores few rows twice, jittered."""
     training = prepare(model.examples(), model.settings)
     folds, samples = training.folds, max(training.samples, key=lambda each: each.values.shape[2])
     scored = samples.values[folds.rows, folds.versions], samples.classes[folds.rows], folds.folds

@@ -8,6 +8,7 @@ it keeps rising after every sample is classified right.
 
 import hashlib
 import math
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -34,11 +35,9 @@ class GroupedKnnFitness:
         cells, cell_of, sizes = np.unique(
             folds * self._classes + classes, return_inverse=True, return_counts=True
         )
-        # Each cell is padded to whole runs with repeats, which change no minimum.
-        groups = np.split(np.argsort(cell_of, kind="stable"), np.cumsum(sizes)[:-1])
-        runs = np.concatenate([np.pad(rows, (0, -len(rows) % _RUN), "edge") for rows in groups])
-        self._neighbours = len(runs)
-        self._slots = np.pad(runs, (0, -len(runs) % LANES), "edge")
+        # A cell is the samples of one fold and class. Repeats fill the last block of lanes.
+        self._edges = np.concatenate([[0], np.cumsum(sizes)])
+        self._slots = np.pad(np.argsort(cell_of, kind="stable"), (0, -self.rows % LANES), "edge")
         self._tags = np.array([classes[self._slots], folds[self._slots]], np.float32)
         scored = np.bincount(cells % self._classes)[classes] > 1
         counts = np.bincount(classes[scored], minlength=self._classes)
@@ -65,7 +64,7 @@ class GroupedKnnFitness:
             np.empty((nodes // 2 + 1, len(self._slots)), np.float32),
             np.empty((self._classes + 1, LANES), np.float32),
         )
-        layout = (self._slots, self._tags, self._neighbours, self._weights)
+        layout = (self._slots, self._tags, self._edges, self._weights)
         scores = np.empty(len(trees.lengths))
         # Arrays that came through Ray are read-only, for which numba would compile again.
         codes, lengths = (np.require(array, requirements="W") for array in trees)
@@ -73,32 +72,40 @@ class GroupedKnnFitness:
         return scores
 
 
-@operation
-def _approach(
-    builder: ir.IRBuilder,
-    points: ir.Value,
-    stride: ir.Value,
-    features: ir.Value,
-    folds: ir.Value,
-    block: ir.Value,
-    run: ir.Value,
-    nearest: ir.Value,
-) -> None:
-    """Lower each lane of `nearest` to its squared distance from a run, unless they share a fold."""
+def _approaching(neighbours: int) -> Any:
+    @operation
+    def approach(
+        builder: ir.IRBuilder,
+        points: ir.Value,
+        stride: ir.Value,
+        features: ir.Value,
+        folds: ir.Value,
+        block: ir.Value,
+        run: ir.Value,
+        nearest: ir.Value,
+    ) -> None:
+        """Lower each lane of `nearest` to its squared distance from a run of another fold."""
 
-    def add_feature(total: ir.Value, r: int, feature: ir.Value) -> ir.Value:
-        values = builder.gep(points, [builder.mul(feature, stride)])
-        other = builder.load(builder.gep(builder.gep(values, [run]), [run.type(r)]))
-        own = load_lanes(builder, builder.gep(values, [block]))
-        gap = builder.fsub(own, repeat(builder, other, LANES))
-        return builder.fadd(total, builder.fmul(gap, gap))
+        def add_feature(total: ir.Value, r: int, feature: ir.Value) -> ir.Value:
+            values = builder.gep(points, [builder.mul(feature, stride)])
+            other = builder.load(builder.gep(builder.gep(values, [run]), [run.type(r)]))
+            own = load_lanes(builder, builder.gep(values, [block]))
+            gap = builder.fsub(own, repeat(builder, other, LANES))
+            return builder.fadd(total, builder.fmul(gap, gap))
 
-    least = before = load_lanes(builder, nearest)
-    for total in accumulate(builder, [before.type([0.0] * LANES)] * _RUN, features, add_feature):
-        least = least_of(builder, total, least)
-    theirs = repeat(builder, builder.load(builder.gep(folds, [run])), LANES)
-    shared = builder.fcmp_ordered("==", load_lanes(builder, builder.gep(folds, [block])), theirs)
-    store_lanes(builder, builder.select(shared, before, least), nearest)
+        least = before = load_lanes(builder, nearest)
+        zeros = [before.type([0.0] * LANES)] * neighbours
+        for total in accumulate(builder, zeros, features, add_feature):
+            least = least_of(builder, total, least)
+        ours = load_lanes(builder, builder.gep(folds, [block]))
+        theirs = repeat(builder, builder.load(builder.gep(folds, [run])), LANES)
+        shared = builder.fcmp_ordered("==", ours, theirs)
+        store_lanes(builder, builder.select(shared, before, least), nearest)
+
+    return approach
+
+
+_approach_run, _approach_one = _approaching(_RUN), _approaching(1)
 
 
 @kernel
@@ -140,15 +147,19 @@ def _standardise(work: Matrix, formulas: Ints, slots: Ints, points: np.ndarray) 
 def _own_shares(
     points: np.ndarray, features: int, layout: tuple, nearest: np.ndarray, out: Floats
 ) -> None:
-    slots, tags, neighbours, _ = layout
+    slots, tags, edges, _ = layout
     classes, folds, total = tags[0], tags[1], nearest[-1]
     gain, softness = np.float32(1.0 / features), np.float32(SOFTNESS)
     for block in range(0, len(slots), LANES):
         nearest.fill(math.inf)
-        for run in range(0, neighbours, _RUN):
-            if not folds[block] == folds[run] == folds[block + LANES - 1]:
-                own = nearest[int(classes[run])]
-                _approach(points, len(slots), features, folds, block, run, own)
+        for cell in range(len(edges) - 1):
+            start, stop = edges[cell], edges[cell + 1]
+            if not folds[block] == folds[start] == folds[block + LANES - 1]:
+                own, rest = nearest[int(classes[start])], stop - (stop - start) % _RUN
+                for run in range(start, rest, _RUN):
+                    _approach_run(points, len(slots), features, folds, block, run, own)
+                for one in range(rest, stop):
+                    _approach_one(points, len(slots), features, folds, block, one, own)
         total.fill(0.0)
         for label in range(len(nearest) - 1):
             weights = nearest[label]
