@@ -76,7 +76,7 @@ def fitting(model: MFCGPEClassifier, repeats: int, *data: np.ndarray) -> Rival:
 
 
 def plain_fitting(model: Model, generations: int) -> Rival:
-    """The search of the widest view, on our rows and folds. Ours scores few rows twice, jittered."""
+    """The widest view's search, on our rows and folds. Ours also scores a jittered repeat."""
     training = prepare(model.examples(), model.settings)
     folds, samples = training.folds, max(training.samples, key=lambda each: each.values.shape[2])
     scored = samples.values[folds.rows, folds.versions], samples.classes[folds.rows], folds.folds
