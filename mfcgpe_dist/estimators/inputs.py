@@ -11,14 +11,12 @@ from sklearn.utils.validation import validate_data
 from mfcgpe_dist.compiled import Ints, Matrix
 from mfcgpe_dist.data.windowing import ChannelWindows
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.lines.speed_check import impossible_orders
 from mfcgpe_dist.views.kinematics import (
     KINEMATICS,
-    distinct_bearings,
     kinematics_table,
     with_defaults,
 )
-from mfcgpe_dist.views.table import Layout, unusable_rows
+from mfcgpe_dist.views.table import Layout, check_orders, unusable_rows
 from mfcgpe_dist.views.windows import Windows, check_window, flat_rows
 
 # What a method asks of scikit-learn's metadata routing, without waiting for `set_fit_request`.
@@ -64,9 +62,7 @@ def kinematics_for(estimator: Any, windows: int, given: dict[str, Any]) -> Matri
         raise TypeError(f"There is no argument {min(unknown)!r}, only {', '.join(KINEMATICS)}.")
     own = {name: getattr(estimator, name) for name in KINEMATICS}
     table = kinematics_table(windows, **with_defaults(given, own))
-    for bearing in distinct_bearings(table)[0]:
-        if impossible := impossible_orders(bearing):
-            raise InputError(f"The fault orders are refused: {impossible}")
+    check_orders(table)
     return table
 
 

@@ -13,11 +13,10 @@ from mfcgpe_dist.export.rendering import render
 from mfcgpe_dist.export.source import Definition, Program, gather
 from mfcgpe_dist.export.vectorising import HELPERS, vectorised
 from mfcgpe_dist.lines.fault_signs import Formulas, general_model
-from mfcgpe_dist.lines.speed_check import impossible_orders
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.vote import consult, load_window
-from mfcgpe_dist.views.kinematics import distinct_bearings, kinematics_table, with_default_orders
-from mfcgpe_dist.views.table import extract, unusable_rows
+from mfcgpe_dist.views.kinematics import kinematics_table, with_default_orders
+from mfcgpe_dist.views.table import check_orders, extract, unusable_rows
 from mfcgpe_dist.views.windows import flat_rows
 
 # What the template defines, and what it calls for a model of windows.
@@ -25,10 +24,9 @@ _TAKEN = """CHANNELS FAULT_ORDERS FEATURES FS LABELS MACHINES REASONS UNIT WINDO
     predict predict_proba unfamiliar _as_input _feature_table _kinematics _machine_numbers _refuse
     _FORMULAS _LAYOUT _RULES _TREND _VOTERS"""
 _FOR_WINDOWS = (
-    distinct_bearings,
+    check_orders,
     extract,
     flat_rows,
-    impossible_orders,
     kinematics_table,
     machine_by_orders,
     unusable_rows,

@@ -6,6 +6,15 @@ from mfcgpe_dist.compiled import Floats, Ints, portable
 
 
 @portable
+def best_of(values: Floats) -> int:
+    best = 0
+    for at in range(len(values)):
+        if values[at] > values[best]:
+            best = at
+    return best
+
+
+@portable
 def majority_class(distances: Floats, classes: Ints, k: int, votes: Floats) -> int:
     """The commonest class among the `k` nearest samples; `votes` gets each class's count.
 
@@ -25,11 +34,7 @@ def majority_class(distances: Floats, classes: Ints, k: int, votes: Floats) -> i
             break
         votes[classes[nearest]] += 1.0
         distances[nearest] = math.inf
-    winner = 0
-    for label in range(len(votes)):
-        if votes[label] > votes[winner]:
-            winner = label
-    return winner
+    return best_of(votes)
 
 
 @portable

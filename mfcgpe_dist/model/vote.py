@@ -113,15 +113,6 @@ def consult(voter: Voter, features: Floats, space: Workspace, nearest: Floats) -
 
 
 @portable
-def best_of(values: Floats) -> int:
-    best = 0
-    for at in range(len(values)):
-        if values[at] > values[best]:
-            best = at
-    return best
-
-
-@portable
 def normalise(shares: Floats) -> None:
     total = 0.0
     for at in range(len(shares)):

@@ -8,6 +8,7 @@ probability  (trust * learnt + (1 - trust) * prior) * the likelihood of the sign
 import math
 
 from mfcgpe_dist.compiled import Floats, Ints, portable
+from mfcgpe_dist.gp.knn import best_of
 from mfcgpe_dist.loops import clear
 from mfcgpe_dist.model.vote import (
     DISPUTED,
@@ -24,7 +25,6 @@ from mfcgpe_dist.model.vote import (
     UNTRAINED_SIGN,
     Rules,
     Tally,
-    best_of,
     find_strangeness,
     normalise,
 )

@@ -3,6 +3,7 @@
 import math
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
+from mfcgpe_dist.lines.fault_lines import fault_order
 from mfcgpe_dist.loops import clear, mean_of
 from mfcgpe_dist.views.spectra import ENVELOPES, FromSpectra, Spectra
 from mfcgpe_dist.views.view import Role, View, numbered
@@ -135,8 +136,7 @@ def fault_rows(spectra: Spectra, out: Matrix) -> None:
             lines = spectra.envelopes[row][kind * count : (kind + 1) * count]
             floor = noise_floor(lines, shaft) if shaft > 0.0 else 1.0
             for fault in range(FAULT_LINES):
-                # A fault on a ball strikes both races in each turn of the ball.
-                at = (2.0 if fault == 2 else 1.0) * spectra.kinematics[row, 1 + fault] * shaft
+                at = fault_order(spectra.kinematics[row], fault) * shaft
                 height = fault_feature(lines, at, floor) if at > 0.0 else math.nan
                 out[row, kind * FAULT_LINES + fault] = height
 

@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from mfcgpe_dist.compiled import Matrix
-from mfcgpe_dist.views.kinematics import KINEMATICS
+from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.lines.speed_check import impossible_orders
+from mfcgpe_dist.views.kinematics import KINEMATICS, distinct_bearings
 from mfcgpe_dist.views.spectra import FromSpectra, batches
 from mfcgpe_dist.views.view import Feature, View
 from mfcgpe_dist.views.windows import Windows
@@ -95,6 +97,12 @@ def unusable_rows(windows: Matrix) -> np.ndarray:
     """Which windows hold NaN, or values too large to be vibration."""
     with np.errstate(all="ignore"):
         return ~(np.einsum("ij,ij->i", windows, windows) < LARGEST_SAMPLE**2)
+
+
+def check_orders(kinematics: Matrix) -> None:
+    for bearing in distinct_bearings(kinematics)[0]:
+        if impossible := impossible_orders(bearing):
+            raise InputError(f"The fault orders are refused: {impossible}")
 
 
 def _lacks(windows: Windows) -> set[str]:
