@@ -40,6 +40,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
+def writable(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Arrays that came through Ray are read-only, for which numba would compile again."""
+    return tuple(array if array.flags.writeable else array.copy() for array in arrays)
+
+
 def portable(function: Function) -> Function:
     """A kernel whose source also becomes the exported Python and C predictors.
 

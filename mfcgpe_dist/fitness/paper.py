@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Ints, Matrix
+from mfcgpe_dist.compiled import Floats, Ints, Matrix, writable
 from mfcgpe_dist.fitness.kernels.extremes import EXTREMES
 from mfcgpe_dist.fitness.kernels.paper import FEW_TILES, score_trees, tiles_to_visit
 from mfcgpe_dist.fitness.kernels.sieve import sieve_space
@@ -54,10 +54,8 @@ class PaperFitness:
             np.empty(self._classes[-1] + 1),
         )
         scores = np.empty(len(trees.lengths))
-        # Arrays that came through Ray are read-only, for which numba would compile again.
-        codes, lengths, classes, tags, weights, kin = (
-            array if array.flags.writeable else array.copy()
-            for array in (*trees, self._classes, self._tags, self._weights, self._kin)
+        codes, lengths, classes, tags, weights, kin = writable(
+            *trees, self._classes, self._tags, self._weights, self._kin
         )
         pairing = (kin, np.empty(len(kin), np.int64))
         sieve = sieve_space(features, len(kin)) if len(kin) > FEW_TILES else None

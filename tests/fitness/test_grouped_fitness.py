@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from mfcgpe_dist.fitness.grouped import GroupedKnnFitness
 from mfcgpe_dist.fitness.objective import WORST
+from mfcgpe_dist.gp.primitives import FC2, FCM_FEATURE, FIRST_INPUT
 from mfcgpe_dist.gp.running import construct
+from mfcgpe_dist.gp.trees import Trees
 from tests.oracles import grouped_knn_shares, random_trees
 
 
@@ -25,9 +27,21 @@ def test_scores_are_those_of_scikit_learns_neighbours(rows, classes, folds, seed
         zip(fitness.score(trees), fitness.case_scores(trees), strict=True)
     ):
         roots = np.sqrt(grouped_knn_shares(construct(trees.tree(row), table), labels, groups))
-        np.testing.assert_allclose(cases, roots, atol=1e-4)
+        np.testing.assert_allclose(cases, roots, atol=2e-3)  # coordinates have 16 bits
         by_class = [roots[labels == label].mean() for label in range(classes)]
-        assert score == pytest.approx(np.mean(by_class), abs=1e-5)
+        assert score == pytest.approx(np.mean(by_class), abs=2e-4)
+
+
+@pytest.mark.parametrize("features", [1, 2, 15, 128])
+def test_samples_far_out_on_opposite_sides_overflow_no_distance(features):
+    rng = np.random.default_rng(features)
+    labels, groups = np.arange(600) % 2, np.arange(600) // 2 % 3
+    table = rng.normal(size=(600, features)) + labels[:, None] + 1e6
+    table[0], table[-1] = 1e6 - 300, 1e6 + 300
+    inputs = [*range(FIRST_INPUT, FIRST_INPUT + features)]
+    tree = [FCM_FEATURE] * (features - 2) + [FC2] * (features > 1) + inputs
+    (cases,) = GroupedKnnFitness(table, labels, groups).case_scores(Trees.of([tree]))
+    np.testing.assert_allclose(cases, np.sqrt(grouped_knn_shares(table, labels, groups)), atol=2e-3)
 
 
 def test_a_feature_that_tells_recordings_apart_but_not_classes_scores_as_chance():

@@ -18,11 +18,11 @@ from mfcgpe_dist.fitness.kernels.tiles import (
 
 BLOCK = 4  # tiles
 LANES = BLOCK * SIDE
-_LANES = ir.VectorType(ir.FloatType(), LANES)
 
 
 def load_lanes(builder: ir.IRBuilder, array: ir.Value) -> ir.Value:
-    return builder.load(builder.bitcast(array, _LANES.as_pointer()), align=4)
+    lanes = ir.VectorType(array.type.pointee, LANES)
+    return builder.load(builder.bitcast(array, lanes.as_pointer()), align=4)
 
 
 def store_lanes(builder: ir.IRBuilder, lanes: ir.Value, array: ir.Value) -> None:

@@ -63,7 +63,7 @@ def operation(emit: Callable[..., Rows | None]) -> Any:
     return intrinsic(typed)
 
 
-def _row_at(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> ir.Value:
+def row_at(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> ir.Value:
     return builder.bitcast(builder.gep(array, [offset]), _ROW.as_pointer())
 
 
@@ -118,7 +118,7 @@ def filled(builder: ir.IRBuilder, value: ir.Value) -> Rows:
 @operation
 def across(builder: ir.IRBuilder, array: ir.Value, offset: ir.Value) -> Rows:
     """tile[r, c] = array[offset + c]"""
-    return [builder.load(_row_at(builder, array, offset), align=8)] * SIDE
+    return [builder.load(row_at(builder, array, offset), align=8)] * SIDE
 
 
 @operation
@@ -150,7 +150,7 @@ def squared_distances(
         values = builder.gep(points, [builder.mul(feature, stride)])
         other = builder.load(builder.gep(builder.gep(values, [j]), [j.type(r)]))
         gap = builder.fsub(
-            builder.load(_row_at(builder, values, i), align=8), repeat(builder, other)
+            builder.load(row_at(builder, values, i), align=8), repeat(builder, other)
         )
         weight = repeat(builder, builder.load(builder.gep(weights, [feature])))
         return builder.fadd(total, builder.fmul(builder.fmul(gap, gap), weight))
@@ -170,5 +170,5 @@ def keep_least(
 ) -> None:
     """Lower `least[across_at + c]` to column c's minimum and `least[down_at + r]` to row r's."""
     for offset, found in zip((across_at, down_at), minima(builder, tile), strict=True):
-        place = _row_at(builder, least, offset)
+        place = row_at(builder, least, offset)
         builder.store(least_of(builder, found, builder.load(place, align=8)), place, align=8)
