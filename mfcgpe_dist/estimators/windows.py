@@ -33,6 +33,7 @@ from mfcgpe_dist.estimators.inputs import (
 )
 from mfcgpe_dist.estimators.own_views import is_own, own_views
 from mfcgpe_dist.fitness.custom import FitnessFunction
+from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.search.individuals import InitialTrees
 from mfcgpe_dist.search.search import Callback
 from mfcgpe_dist.settings import SearchSettings
@@ -179,8 +180,12 @@ class MFCGPEClassifier(EvolvedClassifier):
         own = [view.compute for view in self._own_views]
         return [v for v in views if v.name.split("[")[0] not in given or v.compute in own]
 
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self._layout = layout_of(model.settings, list(frame_of(model).channels), self._own_views)
+
     def _table(self, X: Any, machine: Any = None, **kinematics: Any) -> tuple[Matrix, Any]:
-        model, frame = self.model_, frame_of(self.model_)
+        frame = frame_of(self.model_)
         if self.fs != frame.fs:
             raise InputError(f"The model was fitted at {frame.fs:g} Hz. Resample to that rate.")
         X, kinematics = split_columns(X, kinematics)
@@ -192,8 +197,7 @@ class MFCGPEClassifier(EvolvedClassifier):
             )
         samples = as_windows(self, X, reset=False, channels=len(frame.channels))
         known = with_default_orders(kinematics_for(self, len(samples), kinematics), frame.orders)
-        layout = layout_of(model.settings, list(frame.channels), self._own_views)
-        table = checked_features(channel_windows(samples, frame.fs, known), layout)
+        table = checked_features(channel_windows(samples, frame.fs, known), self._layout)
         if machine is None:
             bearings, bearing_of = distinct_bearings(known)
             machine = np.array(list(map(machine_by_orders, bearings)))[bearing_of]

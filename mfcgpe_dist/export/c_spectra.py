@@ -89,6 +89,7 @@ class SignsPass:
     functions = (
         fault_lines.readable,
         fault_lines.lines_needed,
+        fault_lines.levels_needed,
         fault_lines.read_lines,
         carrier_bands.segments_of,
         carrier_bands.row_width,
@@ -101,6 +102,7 @@ class SignsPass:
         loops.clear,
     )
     bands_by_level = carrier_bands.BANDS_BY_LEVEL
+    narrow_turns = fault_signs.NARROW_TURNS
     faults, root_rows = len(fault_lines.FAULTS), fault_lines.ROOT_ROWS
 
     @property

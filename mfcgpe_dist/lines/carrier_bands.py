@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Matrix, portable
+from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel, portable
 from mfcgpe_dist.loops import clear, mean_of
 
 # The rows: the signal's own spectrum, then the envelope spectra of the whitened signal, of the
@@ -58,30 +58,55 @@ def envelope_spectra(
     number, length, size = segments
     spectra = np.zeros((len(signals), FIRST_ROWS[levels], lines))
     step = min(max(1, _BATCH_SAMPLES // size), len(signals) * number)
-    padded, transformed = np.empty((step, 2 * size)), np.empty((step, size + 1), complex)
+    padded, transformed = np.empty((step, 2 * size)), np.empty((step, size + 2), complex)
     carriers = np.empty((step, 2, size))
     for start in range(0, len(signals) * number, step):
         rows, places = np.divmod(np.arange(start, min(start + step, len(signals) * number)), number)
-        for out, row, at in zip(padded, rows, places * length, strict=False):
+        for out, row, at in zip(padded, rows.tolist(), (places * length).tolist(), strict=False):
             out[:length] = signals[row, at : at + length]
-            taper_segment(out, length)
-        np.fft.rfft(padded[: len(rows)], out=transformed[: len(rows)])
-        for spectrum, out, row in zip(transformed.view(float), carriers, rows, strict=False):
-            whiten(spectrum, out, spectra[row, DIRECT])
+        _taper_each(padded[: len(rows)], length)
+        whole = np.fft.rfft(padded[: len(rows)], out=_shaped(transformed, (len(rows), size + 1)))
+        _whiten_each(whole.view(float), rows, carriers, spectra)
         for level in range(levels):
             # The two large buffers are free by now, and no level needs more.
             shape = (len(rows), BANDS_BY_LEVEL[level], size // 2 // 4**level)
             bands = _shaped(transformed, shape)
             envelopes = _shaped(padded, (*shape[:2], 2 * shape[2]))
-            for own, out in zip(carriers, bands.view(float), strict=False):
-                select_bands(own, level, 0, out)
+            _select_each(carriers, level, bands.view(float))
             np.fft.ifft(bands, norm="forward", out=bands)
             pairs = bands.view(float).reshape(-1, 2 * shape[2])
             fill_envelopes(pairs, envelopes.reshape(pairs.shape), length / size)
-            for own, row in zip(np.fft.rfft(envelopes).view(float), rows, strict=True):
-                add_spectra(own, FIRST_ROWS[level], spectra[row])
-    spectra /= number
+            lined = np.fft.rfft(envelopes, out=_shaped(transformed, (*shape[:2], shape[2] + 1)))
+            _add_each(lined.view(float), rows, FIRST_ROWS[level], spectra)
+    if number > 1:
+        spectra /= number
     return spectra
+
+
+@kernel
+def _taper_each(padded: Matrix, length: int) -> None:
+    for at in range(len(padded)):
+        taper_segment(padded[at], length)
+
+
+@kernel
+def _whiten_each(
+    transformed: Matrix, rows: Ints, carriers: np.ndarray, spectra: np.ndarray
+) -> None:
+    for at in range(len(rows)):
+        whiten(transformed[at], carriers[at], spectra[rows[at], DIRECT])
+
+
+@kernel
+def _select_each(carriers: np.ndarray, level: int, bands: np.ndarray) -> None:
+    for at in range(len(bands)):
+        select_bands(carriers[at], level, 0, bands[at])
+
+
+@kernel
+def _add_each(transformed: np.ndarray, rows: Ints, first: int, spectra: np.ndarray) -> None:
+    for at in range(len(rows)):
+        add_spectra(transformed[at], first, spectra[rows[at]])
 
 
 def band_edges(row: int, fs: float) -> tuple[float, float]:
@@ -131,12 +156,14 @@ def whiten(spectrum: Floats, carriers: Matrix, direct: Floats) -> None:
         lines = spectrum[4 * start : 4 * (start + LEVEL_LINES)]
         white = carriers[0][2 * start : 2 * (start + LEVEL_LINES)]
         resonant = carriers[1][2 * start : 2 * (start + LEVEL_LINES)]
-        roots = 0.0
         for i in range(LEVEL_LINES):
             white[2 * i] = math.sqrt(
                 lines[4 * i] * lines[4 * i] + lines[4 * i + 1] * lines[4 * i + 1]
             )
-            roots += math.sqrt(white[2 * i])
+            resonant[i] = math.sqrt(white[2 * i])
+        roots = 0.0
+        for i in range(LEVEL_LINES):
+            roots += resonant[i]
         limit = TONE * (roots / LEVEL_LINES) * (roots / LEVEL_LINES) + 1e-150
         tilt = limit * math.sqrt(1.0 * start)  # against the rumble that fills the lowest lines
         for i in range(LEVEL_LINES):
@@ -151,12 +178,13 @@ def whiten(spectrum: Floats, carriers: Matrix, direct: Floats) -> None:
 def select_bands(carriers: Matrix, level: int, first: int, bands: Matrix) -> None:
     """Each band's lines under a rounded window, so that its envelope needs no higher rate."""
     width = len(bands[0]) // 2
+    step = 1.0 / width
     for band in range(first, first + len(bands)):
         lines = carriers[0 if level > 0 else band][band * width if level > 0 else 0 :]
         out = bands[band - first]
         steepness = 4.0 if level > 0 else 64.0
         for i in range(width):
-            place = (i + 0.5) / width
+            place = (i + 0.5) * step
             gain = min(1.0, steepness * place * (1.0 - place))
             out[2 * i] = gain * lines[2 * i]
             out[2 * i + 1] = gain * lines[2 * i + 1]

@@ -24,10 +24,22 @@ def over_floor(power: Floats, turn: float, resolution: float, sums: Floats, root
         total += roots[line]
         sums[line] = total
     reach = int(max(1.5 * turn, 8.0 * resolution))
-    for line in range(count):
-        low = max(0, line - reach)
-        high = min(count - 1, line + reach)
-        roots[line] = roots[line] * (high - low) / (sums[high] - sums[low] + 1e-30)
+    first = min(reach, count)
+    last = max(first, count - reach)
+    for line in range(first):
+        roots[line] = _over_mean(roots[line], sums, 0, min(count - 1, line + reach))
+    # Away from the ends every window is as wide, so this loop becomes vector code.
+    middle = roots[first:last]
+    ahead = sums[first + reach :]
+    for line in range(len(middle)):
+        middle[line] = middle[line] * (2 * reach) / (ahead[line] - sums[line] + 1e-30)
+    for line in range(last, count):
+        roots[line] = _over_mean(roots[line], sums, line - reach, count - 1)
+
+
+@portable
+def _over_mean(root: float, sums: Floats, low: int, high: int) -> float:
+    return root * (high - low) / (sums[high] - sums[low] + 1e-30)
 
 
 @portable

@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Matrix, portable
+from mfcgpe_dist.compiled import Floats, Matrix, kernel, portable
 from mfcgpe_dist.lines.carrier_bands import (
     DIRECT,
     FIRST_BAND,
+    FOURTH_LEVEL,
     LARGEST_SIZE,
+    LEVELS,
     RESONANT,
-    SPECTRA,
+    THIRD_LEVEL,
     WHITE,
     Segments,
     envelope_spectra,
@@ -87,12 +89,14 @@ class Reader(NamedTuple):
     inputs: Matrix  # a row for each fault
 
 
-def line_inputs(signals: Matrix, fs: float, kinematics: Matrix) -> np.ndarray:
+def line_inputs(
+    signals: Matrix, fs: float, kinematics: Matrix, narrow_turns: float = 0.0
+) -> np.ndarray:
     """(rows, faults, `INPUTS`). NaN where a fault cannot be looked for."""
     inputs = np.full((len(signals), len(FAULTS), INPUTS), np.nan)
-    for rows, segments, lines in _batches(signals.shape[1], fs, kinematics):
+    for rows, segments, lines, levels in _batches(signals.shape[1], fs, kinematics, narrow_turns):
         chosen = signals[rows[0]][None] if len(rows) == 1 else signals[rows]  # one may be huge
-        spectra = envelope_spectra(chosen, segments, lines)
+        spectra = envelope_spectra(chosen, segments, lines, levels)
         inputs[rows] = read_spectra(spectra, segments, fs, kinematics[rows])[0]
     return inputs
 
@@ -102,28 +106,47 @@ def read_spectra(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The inputs and the combs of each row of `envelope_spectra`."""
     inputs = np.empty((len(spectra), len(FAULTS), INPUTS))
-    combs = np.zeros((len(spectra), SPECTRA, SHAFT_COMB + 1))
-    roots, found = np.empty((ROOT_ROWS, spectra.shape[2])), np.empty(len(FAULTS) + 1)
-    for row, numbers in enumerate(np.array(kinematics, float)):
-        reader = Reader(segments, float(fs), numbers, roots, found, inputs[row])
-        read_lines(reader, 0, spectra[row], combs[row])
+    combs = np.zeros((*spectra.shape[:2], SHAFT_COMB + 1))
+    scratch = np.empty((ROOT_ROWS, spectra.shape[2])), np.empty(len(FAULTS) + 1)
+    numbers = np.array(kinematics, float, order="C")
+    _read_each(tuple(segments), float(fs), numbers, scratch, spectra, inputs, combs)
     return inputs, combs
 
 
+@kernel
+def _read_each(
+    segments: tuple,
+    fs: float,
+    kinematics: Matrix,
+    scratch: tuple[Matrix, Floats],
+    spectra: np.ndarray,
+    inputs: np.ndarray,
+    combs: np.ndarray,
+) -> None:
+    for row in range(len(spectra)):
+        reader = Reader(Segments(*segments), fs, kinematics[row], *scratch, inputs[row])
+        read_lines(reader, 0, spectra[row], combs[row])
+
+
 def _batches(
-    samples: int, fs: float, kinematics: Matrix
-) -> Iterator[tuple[list[int], Segments, int]]:
-    """The rows that can be read, in batches that are cut alike and need as many lines."""
-    alike: dict[tuple[Segments, int], list[int]] = {}
-    for row, numbers in enumerate(np.array(kinematics, float)):
-        if readable(samples, float(fs), numbers):
+    samples: int, fs: float, kinematics: Matrix, narrow_turns: float
+) -> Iterator[tuple[list[int], Segments, int, int]]:
+    """The rows that can be read, in batches that are cut alike, with their lines and levels."""
+    same: dict[bytes, list[int]] = {}
+    for row, numbers in enumerate(np.asarray(kinematics, float)):
+        same.setdefault(numbers.tobytes(), []).append(row)
+    alike: dict[tuple[Segments, int, int], list[int]] = {}
+    for rows in same.values():
+        if readable(samples, float(fs), numbers := np.array(kinematics[rows[0]], float)):
             segments = segments_of(samples, 60 * fs / numbers[0])
             lines = lines_needed(segments.size, float(fs), numbers)
-            alike.setdefault((segments, 1 << (lines - 1).bit_length()), []).append(row)
-    for (segments, lines), rows in alike.items():
+            step = 1 << max(0, lines.bit_length() - 3)  # so that similar speeds share a batch
+            levels = levels_needed(segments, float(fs), numbers, narrow_turns)
+            alike.setdefault((segments, lines + -lines % step, levels), []).extend(rows)
+    for (segments, lines, levels), rows in alike.items():
         step = max(1, _BATCH_LINES // lines)
         for start in range(0, len(rows), step):
-            yield rows[start : start + step], segments, lines
+            yield rows[start : start + step], segments, lines, levels
 
 
 @portable
@@ -148,6 +171,22 @@ def lines_needed(size: int, fs: float, kinematics: Floats) -> int:
             highest = max(highest, HARMONICS * fault_order(kinematics, fault))
     turn = kinematics[0] / 30.0 / fs * size
     return int(min(0.5 * size, (highest * (1.0 + SPEED_ERROR) + 3.0) * turn + 32.0))
+
+
+@portable
+def levels_needed(segments: Segments, fs: float, kinematics: Floats, narrow_turns: float) -> int:
+    """The two narrowest are searched from `narrow_turns` on, if they can hold a fault's line."""
+    size = segments.size
+    turn = kinematics[0] / 30.0 / fs * size
+    levels = 2
+    if kinematics[0] * segments.number * segments.length < narrow_turns * 60.0 * fs:
+        return levels
+    for fault in range(3):
+        if fault_order(kinematics, fault) * turn < row_width(FOURTH_LEVEL, size):
+            levels = LEVELS
+        elif fault_order(kinematics, fault) * turn < row_width(THIRD_LEVEL, size):
+            levels = max(levels, 3)
+    return levels
 
 
 @portable

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 import numpy as np
 
-from mfcgpe_dist.compiled import Floats, Ints, Matrix, portable
+from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel, portable
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.gp.primitives import FIRST_INPUT, apply, constant_value
 from mfcgpe_dist.gp.trees import arity, from_tokens, parse
@@ -25,6 +25,7 @@ from mfcgpe_dist.lines.fault_lines import (
 
 SIGN_NAMES = (*(f"{fault}_sign" for fault in FAULTS), *(f"{fault}_strength" for fault in FAULTS))
 SIGNS = len(SIGN_NAMES)
+NARROW_TURNS = 8.0  # in fewer, the narrow bands add a third to the time and find no more faults
 SHIPPED_MODEL = Path(__file__).with_name("general_model.json")
 MODEL_VARIABLE = "MFCGPE_GENERAL_MODEL"
 
@@ -96,14 +97,21 @@ def fault_signs(signals: Matrix, fs: float, kinematics: Matrix) -> Matrix:
     The chances sum to at most 1; the rest is "no sign". A fault's two columns are NaN where the
     speed or its order is NaN, or where the signal holds too few turns.
     """
-    return signs_from(line_inputs(signals, fs, kinematics), general_model()[1])
+    return signs_from(line_inputs(signals, fs, kinematics, NARROW_TURNS), general_model()[1])
 
 
 def signs_from(inputs: np.ndarray, formulas: Formulas) -> Matrix:
     signs, stack = np.empty((len(inputs), SIGNS)), np.empty(len(formulas.codes))
-    for own, out in zip(inputs, signs, strict=True):
-        judge_lines(own, *formulas, stack, out)
+    _judge_each(inputs, *formulas, stack, signs)
     return signs
+
+
+@kernel
+def _judge_each(
+    inputs: np.ndarray, codes: Ints, weights: Floats, stack: Floats, signs: Matrix
+) -> None:
+    for row in range(len(signs)):
+        judge_lines(inputs[row], codes, weights, stack, signs[row])
 
 
 @portable

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -72,3 +77,15 @@ def test_trees_that_overflow_are_the_worst():
     assert 0 < sum(broken) < 30
     scores = GroupedKnnFitness(table * 1e100, labels, groups).score(trees)
     assert (scores == WORST).tolist() == broken
+
+
+def some_scores():
+    return GroupedKnnFitness(*samples(90, 4, 3, 0)).score(random_trees(50, 5, 0)[1]).tolist()
+
+
+def test_a_generic_processor_gives_the_same_bits(tmp_path):
+    script = "from tests.fitness.test_grouped_fitness import *; print(some_scores())"
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    root = Path(__file__).parents[2]
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=root, env=generic)
+    assert printed.decode().strip() == str(some_scores())

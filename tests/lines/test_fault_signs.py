@@ -16,7 +16,7 @@ from mfcgpe_dist.lines.carrier_bands import (
     envelope_spectra,
     segments_of,
 )
-from mfcgpe_dist.lines.fault_lines import FAULTS, INPUT_NAMES, INPUTS, line_inputs
+from mfcgpe_dist.lines.fault_lines import FAULTS, INPUT_NAMES, INPUTS, line_inputs, read_spectra
 from mfcgpe_dist.lines.fault_signs import fault_signs, general_model, signs_from
 from mfcgpe_dist.recordings.random_machines import random_machine
 from mfcgpe_dist.recordings.simulation import FAULTS as STATES
@@ -160,3 +160,30 @@ def test_another_model_can_be_chosen_and_a_broken_one_is_named(tmp_path, monkeyp
         monkeypatch.setenv(signs.MODEL_VARIABLE, str(tmp_path / name))
         with pytest.raises(InputError, match=name):
             general_model()
+
+
+@given(
+    st.integers(0, 200),
+    st.sampled_from(STATES),
+    st.floats(3, 150),
+    st.sets(st.integers(1, 3), max_size=2),
+)
+def test_bands_too_narrow_for_any_fault_change_no_input(seed, state, turns, unknown):
+    machine = random_machine(seed)
+    signal, numbers = (
+        machine.record(state, turns=turns),
+        np.array([machine.rpm, *machine.rig.orders.values()]),
+    )
+    numbers[list(unknown)] = np.nan
+    segments = segments_of(len(signal), 60 * machine.fs / machine.rpm)
+    every_band = envelope_spectra(signal[None], segments, segments.size // 2)
+    expected = read_spectra(every_band, segments, machine.fs, numbers[None])[0]
+    np.testing.assert_array_equal(line_inputs(signal[None], machine.fs, numbers[None]), expected)
+
+
+def test_a_windows_signs_do_not_depend_on_the_speeds_beside_it():
+    windows = simulate("inner", seconds=4)[: 12 * 3_000].reshape(12, -1)
+    numbers = np.tile(NUMBERS, (12, 1))
+    numbers[:, 0] = [1_800, 900, 1_800, np.nan, 1_810, 2_400, 1_919, 1_921, 300, 900, 5_000, 1_800]
+    alone = [signs_of(window, numbers=own) for window, own in zip(windows, numbers, strict=True)]
+    np.testing.assert_array_equal(fault_signs(windows, 12_000, numbers), alone)
