@@ -11,7 +11,7 @@ WITHIN_A_MACHINE = ("bearing", "speed", "recording")
 STRONGEST_FIRST = ("group", "machine", *WITHIN_A_MACHINE)
 _SAME_SPEED = 0.1  # in the logarithm: a change of load moves the speed by less
 _WINDOWS_A_CELL = 6  # of one class in one fold; more of them are much alike, and cost their square
-_MOST_ROWS = 2_000
+_MOST_ROWS = 600  # more cost their square, and give trees that classify no better
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,7 @@ def test_a_setting_that_cannot_take_effect_is_refused(parameters, named):
 def test_rows_are_thinned_only_with_a_word(tmp_path):
     table = np.random.default_rng(0).normal(size=(2100, 2))
     labels, model = table[:, 0] > 0, MultiViewGPClassifier(**QUICK | {"generations": 0})
-    with pytest.warns(UserWarning, match="scored its trees on 2,000 .* of 2,100"):
+    with pytest.warns(UserWarning, match="scored its trees on 600 .* of 2,100"):
         assert len(model.fit(table, labels).model_.table) == 2100
     with pytest.warns(UserWarning, match="2080 rows exceed max_per_class"):
         few = clone(model).set_params(config={"max_per_class": 10}).fit(table, labels)
