@@ -32,6 +32,10 @@ class KernelCache(FunctionCache):
         stamp = _source_stamp(function.__code__.co_filename)
         self._cache_file: Any = _Entries(Path(self.cache_path), name, stamp)
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all that it can compile, which is a third of a short command.
+        return self._load_overload(sig, target_context)
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
             super().save_overload(sig, data)
