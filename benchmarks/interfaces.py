@@ -1,9 +1,10 @@
-"""The time of the commands and methods that train or use a model, at three sizes.
+"""The time of the commands and methods at three sizes.
 
     python benchmarks/interfaces.py [--sizes small usual large] [--preset paper] [--channels 1 3]
 
 Commands are whole processes, with the default back end, on simulated recordings. The large input is
-ten times the usual one, so a call that grows with its job takes at most ten times as long.
+ten times the usual one, so a call that grows with its job takes at most ten times as long. A
+prediction compares ten times the rows with up to ten times the training rows.
 """
 
 import argparse
@@ -22,9 +23,9 @@ from side_by_side import (
     ten_classes,
 )
 
-from mfcgpe_dist import MFCGPEClassifier, MultiViewGPClassifier, ViewFeatures, load_model
+from mfcgpe_dist import MFCGPEClassifier, MultiViewGPClassifier, ViewFeatures, diagnose, load_model
 from mfcgpe_dist.presets import DEFAULT_PRESET, PRESETS
-from mfcgpe_dist.recordings.simulation import write_simulated
+from mfcgpe_dist.recordings.simulation import simulate, write_simulated
 
 # Recordings of each of four classes and their seconds; then windows of each of ten classes.
 SIZES = {"small": (1, 3.0, 5), "usual": (3, 5.0, 20), "large": (30, 5.0, 200)}
@@ -38,6 +39,8 @@ def commands(data: Path, preset: str) -> Calls:
     few = (*training, "--shots", 5, "--runs", 3)
     lines = {
         "inspect": ("inspect", *recordings),
+        "diagnose": ("diagnose", *recordings),
+        "monitor --no-cache": ("monitor", *recordings, "--no-cache", "--baseline", 3),
         "fit --shots 5": ("fit", *training, "--shots", 5, "--out", model),
         "fit": ("fit", *training, "--out", model),
         "predict": ("predict", model, data),
@@ -53,11 +56,13 @@ def commands(data: Path, preset: str) -> Calls:
 
 def methods(per_class: int, channels: int, preset: str, path: Path) -> Calls:
     windows, classes = ten_classes(per_class, 2048, channels=channels)
+    signal = simulate("outer", seconds=windows.size / channels / FS, rig=RIGS[channels])
     model = MFCGPEClassifier(FS, preset=preset, **KINEMATICS)
     features = ViewFeatures(FS, preset=preset, **KINEMATICS)
     table = features.fit_transform(windows)
     on_table = MultiViewGPClassifier(features.views_, preset=preset)
     return {
+        "diagnose": lambda: diagnose(signal, FS, **KINEMATICS),
         "ViewFeatures.transform": lambda: features.transform(windows),
         "MFCGPEClassifier.fit": lambda: model.fit(windows, classes),
         "MFCGPEClassifier.predict": lambda: model.predict(windows),

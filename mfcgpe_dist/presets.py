@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.settings import SearchSettings
+from mfcgpe_dist.settings import SearchSettings, checked_settings
 
 DEFAULT_PRESET = "robust"
 PRESETS: dict[str, dict[str, Any]] = {
@@ -50,10 +50,7 @@ def search_settings(preset: str | None = None, **changes: Any) -> SearchSettings
         for name, value in changes.items()
         if value is not None
     }
-    try:
-        settings = msgspec.convert({"preset": preset, **PRESETS[preset], **given}, SearchSettings)
-    except msgspec.ValidationError as error:
-        raise InputError(f"Bad search setting: {str(error).replace('$.', '')}.") from error
+    settings = checked_settings({"preset": preset, **PRESETS[preset], **given})
     refuse_idle(settings, settings.idle())
     return settings
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -80,6 +80,13 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
         if self.trees_per_view > self.islands:
             reasons["trees_per_view"] = f"each island gives one tree, and islands is {self.islands}"
         return reasons
+
+
+def checked_settings(values: dict[str, Any]) -> SearchSettings:
+    try:
+        return msgspec.convert(values, SearchSettings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"Bad search setting: {str(error).replace('$.', '')}.") from error
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from mfcgpe_dist.cli.destinations import check_outputs
 from mfcgpe_dist.cli.options import add_reading_options, positive_integer, read_options
 from mfcgpe_dist.cli.output import print_json, print_table, say
 from mfcgpe_dist.distributed.context import ray_context
-from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import Kind, write_atomically
 from mfcgpe_dist.general.breeding import SETTINGS, breed
 from mfcgpe_dist.general.corpus import MACHINES, build_corpus
 from mfcgpe_dist.lines.fault_signs import MODEL_VARIABLE
 from mfcgpe_dist.recordings.sources import find_sources
+from mfcgpe_dist.settings import checked_settings
 
 _SETTINGS = ("seed", "islands", "population", "generations")
 GENERAL_MODEL = Kind("a general model", rb'\A\{\s*"bias":')
@@ -36,10 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     changes = {name: getattr(args, name) for name in _SETTINGS}
-    try:
-        settings = msgspec.convert(msgspec.to_builtins(SETTINGS) | changes, type(SETTINGS))
-    except msgspec.ValidationError as error:
-        raise InputError(f"Bad search setting: {str(error).replace('$.', '')}.") from error
+    settings = checked_settings(msgspec.to_builtins(SETTINGS) | changes)
     sources, execution = find_sources(args.data, read_options(args)), options.execution(args)
     check_outputs([(args.out, GENERAL_MODEL)], [args.data])
     with ray_context():

@@ -89,7 +89,7 @@ def fit_document(fitted: Fit) -> dict[str, Any]:
         "fs": model.frame.fs,
         "window": model.frame.window,
         "channels": list(model.frame.channels),
-        "healthy": None if model.healthy is None else model.labels[model.healthy],
+        "healthy": model.healthy_label,
         "folds": model.folds,
         "training_windows": len(model.classes),
         "scored_windows": fitted.scored_rows,

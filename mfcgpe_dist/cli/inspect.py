@@ -11,7 +11,7 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.files import check_writable, write_atomically
 from mfcgpe_dist.presets import DEFAULT_PRESET, PRESETS
 from mfcgpe_dist.recordings.sources import find_sources
-from mfcgpe_dist.workflows.inspect import Finding, Inspection, inspect_sources, starter_manifest
+from mfcgpe_dist.workflows.inspect import Inspected, Inspection, inspect_sources, starter_manifest
 
 _SKIPPED_SHOWN = 10
 
@@ -82,7 +82,7 @@ def _document(found: Inspection, skipped: list[Path]) -> dict[str, Any]:
     }
 
 
-def _print_recordings(findings: list[Finding], folder: Path) -> None:
+def _print_recordings(findings: list[Inspected], folder: Path) -> None:
     rows = [row for finding in findings for row in _rows(finding, folder)]
     headers = ["recording", "label", "machine", "time", "rpm", "channel"]
     headers += ["Hz", "samples", "rms", "windows", "read as"]
@@ -91,7 +91,7 @@ def _print_recordings(findings: list[Finding], folder: Path) -> None:
     print_table(shown, [[row.get(name) or "" for name in shown] for row in rows], right=numbers)
 
 
-def _rows(finding: Finding, folder: Path) -> list[dict[str, Any]]:
+def _rows(finding: Inspected, folder: Path) -> list[dict[str, Any]]:
     """A row for each channel. What they share stands in the first."""
     source, summary = finding.source, finding.summary
     path = source.path

@@ -1,20 +1,18 @@
 """Tables, JSON, notes and progress. Users' text is printed as text, never as markup."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from mfcgpe_dist.plain_text import encodable, spelled_out
 
 
-def printable(text: object) -> str:
+def printable(text: object, newline: str = "\n") -> str:
     """The text with its terminal control codes, and what stdout cannot encode, spelled out."""
-    escaped = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return escaped.encode(encoding, "backslashreplace").decode(encoding)
+    return encodable(spelled_out(str(text), newline), encoding)
 
 
 def say(text: str = "") -> None:
@@ -40,7 +38,7 @@ def print_table(
     """Aligned columns, never cut or wrapped. `right` numbers those that are aligned right."""
     from rich.cells import cell_len
 
-    cells = [[printable(cell).replace("\n", r"\n") for cell in row] for row in (headers, *rows)]
+    cells = [[printable(cell, r"\n") for cell in row] for row in (headers, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     for row in cells:

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model = read_model(args.model)
-    healthy = None if model.healthy is None else model.labels[model.healthy]
+    healthy = model.healthy_label
     if args.fail_on_fault and healthy is None:
         raise InputError(
             f"{args.model}: has no healthy class, so --fail-on-fault cannot tell what is a fault. "

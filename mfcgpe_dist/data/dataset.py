@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,7 +22,7 @@ from mfcgpe_dist.data.windowing import (
     with_checked_speed,
 )
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.lines.speed_check import impossible_orders
+from mfcgpe_dist.lines.speed_check import SpeedCheck, impossible_orders
 from mfcgpe_dist.recordings.each_file import Tick, all_files
 from mfcgpe_dist.recordings.recording import Recording, Source
 from mfcgpe_dist.settings import SearchSettings
@@ -69,6 +70,9 @@ class Loading:
         names = [feature.name for feature in layout.features]
         return Examples(table, labels, names, layout.placed(), self.frame, copies=copies)
 
+    def read(self, scan: Scan) -> tuple[Recording, SpeedCheck | None]:
+        return with_checked_speed(scan.read(), self.frame, self.layout)
+
     def cut(self, recording: Recording) -> ChannelWindows:
         cut = cut_recording(recording, self.frame, self.layout, self.noise)
         if not self.band_limited:
@@ -84,7 +88,7 @@ def load_dataset(scans: list[Scan], loading: Loading, tick: Tick | None = None) 
         seconds[scan.label] += scan.seconds  # type: ignore[assignment]
 
     def load(scan: Scan) -> tuple[Examples, Ints, list[str]]:
-        recording, check = with_checked_speed(scan.read(), loading.frame, loading.layout)
+        recording, check = loading.read(scan)
         if check and (impossible := impossible_orders(kinematics_of(recording, loading.frame)[0])):
             raise InputError(f"{scan.source.path}: {impossible}")
         cut = loading.cut(recording)
@@ -109,22 +113,62 @@ def load_dataset(scans: list[Scan], loading: Loading, tick: Tick | None = None) 
     return Dataset(examples, sources, recordings, np.concatenate(positions), flattened)
 
 
-def raw_windows(scans: list[Scan], loading: Loading, dataset: Dataset, rows: Ints) -> Matrix:
-    """The samples of some rows, which must ascend, with their channels end to end."""
+def recomputed(
+    scans: list[Scan],
+    loading: Loading,
+    dataset: Dataset,
+    rows: Ints,
+    compute: Callable[[ChannelWindows, Ints, Ints], np.ndarray],
+    tick: Tick | None = None,
+) -> np.ndarray:
+    """Something more of some rows, which must ascend, from their recordings.
 
-    def read(recording: int) -> Matrix:
-        cut = loading.cut(scans[recording].read())
-        own = dataset.positions[rows[dataset.recordings[rows] == recording]]
+    `compute` gets a recording's windows, the positions of some, and their places in `rows`.
+    """
+    needed, starts = np.unique(dataset.recordings[rows], return_index=True)
+
+    def work(job: tuple[Scan, Ints]) -> np.ndarray:
+        scan, places = job
+        cut = loading.cut(loading.read(scan)[0])
+        try:
+            return compute(cut, dataset.positions[rows[places]], places)
+        except InputError as error:
+            raise InputError(f"{scan.source.path}: {error}") from error
+
+    own = [scans[number] for number in needed]
+    jobs = list(zip(own, np.split(np.arange(len(rows)), starts[1:]), strict=True))
+    return np.concatenate(all_files(work, jobs, [scan.source.path for scan in own], tick))
+
+
+def copies_of(
+    scans: list[Scan],
+    loading: Loading,
+    dataset: Dataset,
+    rows: Ints,
+    table: Matrix,
+    tick: Tick | None = None,
+) -> np.ndarray:
+    """The features of altered copies of some rows, whose own are in `table`."""
+
+    def compute(cut: ChannelWindows, positions: Ints, places: Ints) -> np.ndarray:
+        return cut.copies(loading.layout, positions, table[places])
+
+    return recomputed(scans, loading, dataset, rows, compute, tick)
+
+
+def raw_windows(scans: list[Scan], loading: Loading, dataset: Dataset, rows: Ints) -> Matrix:
+    """The samples of some rows, with their channels end to end."""
+
+    def samples(cut: ChannelWindows, positions: Ints, _: Ints) -> Matrix:
         if cut.first.samples.shape[1] != loading.frame.window or cut.first.lacks:
             raise InputError(
-                f"{scans[recording].source.path}: is too short, or sampled too slowly, to fill "
-                "one window, which the baselines need. Choose a lower --resample or --window."
+                "is too short, or sampled too slowly, to fill one window, which the baselines "
+                "need. Choose a lower --resample or --window."
             )
-        blank = np.zeros((len(own), loading.frame.window))
-        return np.hstack([each.samples[own] if each else blank for each in cut.channels])
+        blank = np.zeros((len(positions), loading.frame.window))
+        return np.hstack([each.samples[positions] if each else blank for each in cut.channels])
 
-    needed = np.unique(dataset.recordings[rows]).tolist()
-    return np.concatenate(all_files(read, needed, [scans[at].source.path for at in needed]))
+    return recomputed(scans, loading, dataset, rows, samples)
 
 
 def machine_of(recording: Recording, frame: WindowSettings) -> str:
@@ -162,11 +206,9 @@ def _examples(
 ) -> Examples:
     source = recording.source
     seconds = (source.start or 0) + rows * cut.first.samples.shape[1] / cut.first.fs
-    # A name that is not UTF-8 could not be saved.
-    name = "/".join(source.path.parts[-2:]).encode(errors="backslashreplace").decode()
     groups = {"machine": machine_of(recording, loading.frame), "bearing": source.bearing or ""}
     return replace(
         loading.examples(cut, rows, np.full(len(rows), label)),
-        origins=[Origin(name, round(at, 6)) for at in seconds.tolist()],
+        origins=[Origin(source.short_name, round(at, 6)) for at in seconds.tolist()],
         groups={kind: np.full(len(rows), name) for kind, name in groups.items()},
     )

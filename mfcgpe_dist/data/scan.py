@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from itertools import accumulate
 from statistics import median_low
@@ -12,6 +13,7 @@ from mfcgpe_dist.data.windowing import WindowSettings
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.duplicates import Landmarks, landmarks_of
 from mfcgpe_dist.recordings.each_file import Tick, all_files
+from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Recording, Source
 from mfcgpe_dist.views.kinematics import kinematics_table, shared_orders
@@ -71,6 +73,12 @@ def scan_sources(
     paths = [source.path for source in sources]
     totals = accumulate(path.stat().st_size if path.is_file() else 0 for path in paths)
     return all_files(scan, list(zip(sources, totals, strict=True)), paths, tick)
+
+
+def spelled_like(scans: list[Scan], labels: Iterable[object]) -> list[Scan]:
+    """With the known spelling of each label that has one."""
+    spellings = {label_key(str(label)): str(label) for label in labels}
+    return [replace(s, label=spellings.get(label_key(s.label), s.label)) for s in scans]
 
 
 def choose_window_settings(

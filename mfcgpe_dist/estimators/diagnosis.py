@@ -11,6 +11,7 @@ import numpy as np
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.recording import ReadOptions, Recording, Source
 from mfcgpe_dist.views.kinematics import kinematics_table
+from mfcgpe_dist.views.windows import check_rate
 from mfcgpe_dist.workflows.diagnose import Finding, diagnose_recording, flat_finding, vibration_unit
 
 _MOST_CHANNELS = 64
@@ -46,8 +47,7 @@ def diagnose(
     unit : str, optional
         Such as "g" or "mm/s". With it, the finding holds the velocity.
     """
-    if not isinstance(fs, Real) or not 0 < float(fs) < math.inf:
-        raise InputError(f"fs must be the sampling rate in Hz, not {fs!r}.")
+    fs = check_rate(fs)
     if not isinstance(rpm, Real) or not 0 <= float(rpm) < math.inf:
         raise InputError(f"rpm must be the shaft's speed, not {rpm!r}.")
     orders = kinematics_table(1, bpfi=bpfi, bpfo=bpfo, bsf=bsf, ftf=ftf)[0, 1:].tolist()
@@ -55,10 +55,10 @@ def diagnose(
     live = {name: values for name, values in channels.items() if np.ptp(values) > 1 / _LARGEST}
     if not live:
         return flat_finding()
-    source = Source(Path(), options=ReadOptions(float(fs), None, float(rpm), *orders))
+    source = Source(Path(), options=ReadOptions(fs, None, float(rpm), *orders))
     titles = {name: name for name in live if len(channels) > 1}
     units = dict.fromkeys(live, unit)
-    recording = Recording(source, live, float(fs), units, rpm=float(rpm), titles=titles)
+    recording = Recording(source, live, fs, units, rpm=float(rpm), titles=titles)
     try:
         finding = diagnose_recording(recording, balls)
     except InputError as error:

@@ -17,7 +17,6 @@ from mfcgpe_dist.estimators.inputs import (
     as_windows,
     channel_names,
     channel_windows,
-    check_rate,
     checked_features,
     kinematics_for,
     split_columns,
@@ -26,6 +25,7 @@ from mfcgpe_dist.presets import DEFAULT_PRESET, search_settings
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.views.table import SPEED, Layout
 from mfcgpe_dist.views.view import View
+from mfcgpe_dist.views.windows import check_rate
 
 
 class Columns(list[int]):

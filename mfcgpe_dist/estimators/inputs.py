@@ -1,7 +1,5 @@
 """Checks on what the estimators are given: tables, labels, raw windows and their kinematics."""
 
-import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from mfcgpe_dist.views.kinematics import (
     with_defaults,
 )
 from mfcgpe_dist.views.table import Layout, check_orders, unusable_rows
-from mfcgpe_dist.views.windows import Windows, check_window, flat_rows
+from mfcgpe_dist.views.windows import Windows, check_window, dead_rows
 
 # What a method asks of scikit-learn's metadata routing, without waiting for `set_fit_request`.
 ROUTED = dict.fromkeys(KINEMATICS, True)
@@ -37,12 +35,6 @@ def check_labels(labels: np.ndarray, rows: int) -> None:
         check_classification_targets(labels)
     except ValueError as error:
         raise InputError(str(error)) from error
-
-
-def check_rate(fs: Any) -> float:
-    if not isinstance(fs, Real) or not 0 < float(fs) < math.inf:
-        raise InputError(f"fs must be the sampling rate in Hz, not {fs!r}.")
-    return float(fs)
 
 
 def split_columns(X: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
@@ -104,14 +96,8 @@ def channel_names(samples: np.ndarray) -> list[str]:
 
 
 def channel_windows(samples: np.ndarray, fs: float, kinematics: Matrix) -> ChannelWindows:
-    """Among several channels, a window of nothing but NaN counts as flat."""
     channels = samples.swapaxes(0, 1)
-    flat = np.array(list(map(flat_rows, channels)))
-    if len(channels) > 1:
-        missing = np.isnan(channels[:, :, 0])
-        missing[missing] = np.isnan(channels[missing]).all(axis=1)
-        flat |= missing
-    return ChannelWindows([Windows(each, fs, kinematics) for each in channels], flat)
+    return ChannelWindows([Windows(each, fs, kinematics) for each in channels], dead_rows(channels))
 
 
 def checked_features(windows: ChannelWindows, layout: Layout) -> Matrix:

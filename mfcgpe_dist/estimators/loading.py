@@ -30,6 +30,6 @@ def load_model(path: str | PathLike) -> MFCGPEClassifier | MultiViewGPClassifier
         estimator.n_features_in_ = len(model.features)
         if model.features != [f"x{column}" for column in range(len(model.features))]:
             estimator.feature_names_in_ = np.array(model.features, object)
-    estimator.healthy = None if model.healthy is None else model.labels[model.healthy]
+    estimator.healthy = model.healthy_label
     estimator._adopt(model)
     return estimator

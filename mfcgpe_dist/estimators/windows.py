@@ -25,7 +25,6 @@ from mfcgpe_dist.estimators.inputs import (
     channel_windows,
     check_finite,
     check_labels,
-    check_rate,
     checked_features,
     groups_of,
     kinematics_for,
@@ -45,6 +44,7 @@ from mfcgpe_dist.views.kinematics import (
     with_default_orders,
 )
 from mfcgpe_dist.views.view import View
+from mfcgpe_dist.views.windows import check_rate
 from mfcgpe_dist.workflows.predict import frame_of
 
 _HOW_TO_TELL = (

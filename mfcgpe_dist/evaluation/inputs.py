@@ -8,16 +8,15 @@ from time import perf_counter
 import numpy as np
 
 from mfcgpe_dist.compiled import Ints, Matrix
-from mfcgpe_dist.data.dataset import Dataset, Loading, raw_windows
+from mfcgpe_dist.data.dataset import Dataset, Loading, copies_of, raw_windows, recomputed
 from mfcgpe_dist.data.examples import Examples, joined
 from mfcgpe_dist.data.scan import Scan
-from mfcgpe_dist.data.windowing import ChannelWindows
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.entropies import entropy_table
 from mfcgpe_dist.evaluation.methods import ENTROPIES, Evolved, Method, needs_samples
 from mfcgpe_dist.evaluation.splits import Split
 from mfcgpe_dist.evaluation.study import Study
-from mfcgpe_dist.recordings.each_file import Tick, all_files
+from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.workflows.preparation import rows_to_train_on
 
@@ -89,9 +88,10 @@ class UsedWindows:
     def _extracted(self, settings: SearchSettings) -> Inputs:
         loading = replace(self._loading, settings=settings)
         layout, key = loading.layout, _table_key(loading)
+        data = self._scans, loading, self._all
         if key not in self._tables:
-            self._tables[key] = self._by_recording(
-                loading, np.arange(len(self._rows)), lambda cut, own, _: cut.features(layout, own)
+            self._tables[key] = recomputed(
+                *data, self._rows, lambda cut, own, _: cut.features(layout, own), self._tick
             )
         table, names = self._tables[key], [feature.name for feature in layout.features]
         examples = replace(self._examples, table=table, features=names, views=layout.placed())
@@ -104,26 +104,9 @@ class UsedWindows:
         limit = settings.max_per_class
         trained = [rows[rows_to_train_on(examples.take(rows), limit)] for rows in self._trained]
         copied = np.unique(np.concatenate(trained))
-        copies = self._by_recording(
-            loading, copied, lambda cut, own, rows: cut.copies(layout, own, table[rows])
-        )
+        copies = copies_of(*data, self._rows[copied], table[copied], self._tick)
         copy_seconds = _timed(lambda: cut.copies(layout, timed, sample))[1]
         return Inputs(examples, seconds, copied, copies, copy_seconds)
-
-    def _by_recording(
-        self, loading: Loading, rows: Ints, compute: Callable[[ChannelWindows, Ints, Ints], Matrix]
-    ) -> Matrix:
-        """`compute` gets a recording's windows, the positions of some, and their rows."""
-        recordings = self._all.recordings[self._rows[rows]]
-        needed, starts = np.unique(recordings, return_index=True)
-
-        def work(job: tuple[Scan, Ints]) -> Matrix:
-            scan, own = job
-            return compute(loading.cut(scan.read()), self._all.positions[self._rows[own]], own)
-
-        scans = [self._scans[number] for number in needed]
-        jobs = list(zip(scans, np.split(rows, starts[1:]), strict=True))
-        return np.concatenate(all_files(work, jobs, [s.source.path for s in scans], self._tick))
 
     @cached_property
     def _samples(self) -> Inputs:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mfcgpe_dist.data.dataset import Dataset, Loading, load_dataset
 from mfcgpe_dist.data.examples import check_classes
-from mfcgpe_dist.data.scan import Scan, scan_sources
+from mfcgpe_dist.data.scan import Scan, scan_sources, spelled_like
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.evaluation.splits import (
     Split,
@@ -19,7 +19,6 @@ from mfcgpe_dist.evaluation.splits import (
 )
 from mfcgpe_dist.recordings.duplicates import shared_signals
 from mfcgpe_dist.recordings.each_file import Tick
-from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import SearchSettings
 from mfcgpe_dist.workflows.preparation import (
@@ -65,15 +64,11 @@ class Study:
         )
 
 
-def design_study(
-    plan: DataPlan, protocol: Protocol, settings: SearchSettings, tick: Tick | None = None
-) -> Study:
-    """The splits follow from the seed and the windows alone, so every method gets the same."""
-    return StudyData(plan, protocol, settings, tick).study(plan)
-
-
 class StudyData:
-    """The recordings, read once for any number of studies that differ in shots or noise."""
+    """The recordings, read once for any number of studies that differ in shots or noise.
+
+    The splits follow from the seed and the windows alone, so every method gets the same.
+    """
 
     def __init__(
         self, plan: DataPlan, protocol: Protocol, settings: SearchSettings, tick: Tick | None
@@ -137,5 +132,4 @@ def _test_scans(scans: list[Scan], train: list[Scan]) -> list[Scan]:
                 "training data hold the same signal, so the score would mean nothing. Remove the "
                 "duplicate from one side, or give them spans that do not overlap."
             )
-    spellings = {label_key(entry.label): entry.label for entry in train}
-    return [replace(s, label=spellings.get(label_key(s.label), s.label)) for s in scans]
+    return spelled_like(scans, (entry.label for entry in train))

@@ -17,7 +17,7 @@ from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.model.vote import consult, load_window
 from mfcgpe_dist.views.kinematics import kinematics_table, with_default_orders
 from mfcgpe_dist.views.table import check_orders, extract, unusable_rows
-from mfcgpe_dist.views.windows import flat_rows
+from mfcgpe_dist.views.windows import dead_rows
 
 # What the template defines, and what it calls for a model of windows.
 _TAKEN = """CHANNELS FAULT_ORDERS FEATURES FS LABELS MACHINES REASONS UNIT WINDOW Diagnosis diagnose
@@ -25,8 +25,8 @@ _TAKEN = """CHANNELS FAULT_ORDERS FEATURES FS LABELS MACHINES REASONS UNIT WINDO
     _FORMULAS _LAYOUT _RULES _TREND _VOTERS"""
 _FOR_WINDOWS = (
     check_orders,
+    dead_rows,
     extract,
-    flat_rows,
     kinematics_table,
     machine_by_orders,
     unusable_rows,

@@ -127,9 +127,8 @@ class Survey:
         return gap < np.maximum(0.5 * self._resolution / self._turn, 0.002 * orders)
 
     def _near_mains(self, orders: Floats, multiple: int = 1) -> np.ndarray:
-        return self._unresolved(
-            abs(orders[:, None] - multiple * MAINS / self.hz).min(axis=1), orders
-        )
+        gaps = abs(orders - multiple * MAINS[:, None] / self.hz)
+        return self._unresolved(gaps.min(axis=0), orders)
 
     def _combs(self, envelopes: Matrix, orders: Floats, weights: Floats = _WEIGHTS) -> Floats:
         lines = np.rint(np.arange(1, HARMONICS + 1)[:, None] * orders * self._turn).astype(int)

@@ -24,7 +24,6 @@ from mfcgpe_dist.lines.fault_lines import (
 )
 
 SIGN_NAMES = (*(f"{fault}_sign" for fault in FAULTS), *(f"{fault}_strength" for fault in FAULTS))
-SIGNS = len(SIGN_NAMES)
 NARROW_TURNS = 8.0  # in fewer, the narrow bands add a third to the time and find no more faults
 SHIPPED_MODEL = Path(__file__).with_name("general_model.json")
 MODEL_VARIABLE = "MFCGPE_GENERAL_MODEL"
@@ -101,7 +100,7 @@ def fault_signs(signals: Matrix, fs: float, kinematics: Matrix) -> Matrix:
 
 
 def signs_from(inputs: np.ndarray, formulas: Formulas) -> Matrix:
-    signs, stack = np.empty((len(inputs), SIGNS)), np.empty(len(formulas.codes))
+    signs, stack = np.empty((len(inputs), len(SIGN_NAMES))), np.empty(len(formulas.codes))
     _judge_each(inputs, *formulas, stack, signs)
     return signs
 

@@ -105,6 +105,10 @@ class Model(Record, frozen=True):
         trees = [(view.name, view.columns, *view.trees) for view in self.views]
         return hashlib.sha256(msgspec.json.encode(trees)).hexdigest()[:16]
 
+    @property
+    def healthy_label(self) -> Label | None:
+        return None if self.healthy is None else self.labels[self.healthy]
+
     def formulas(self) -> dict[str, list[str]]:
         """The constructed features of each view's best tree."""
         return {view.name: self.formulas_of(view) for view in self.views}
@@ -130,5 +134,5 @@ class Model(Record, frozen=True):
             self.origins,
             self.copies,
             {kind: np.array(names) for kind, names in self.groups.items()},
-            None if self.healthy is None else self.labels[self.healthy],
+            self.healthy_label,
         )

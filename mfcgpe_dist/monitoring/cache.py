@@ -7,12 +7,12 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cache
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from mfcgpe_dist.distributed.payload import code_version
 from mfcgpe_dist.monitoring.measurement import Measurement
 from mfcgpe_dist.recordings.recording import Source
 
@@ -38,6 +38,7 @@ class MeasurementCache:
         self.path = folder / FILE_NAME
         self.notes: list[str] = []
         self._models = hashlib.blake2b(models, digest_size=16).digest()
+        self._code = code_version(), np.__version__  # any change may change a measurement
         self._today = int(time.time() // 86_400)
 
     def key(self, source: Source) -> Key | None:
@@ -51,7 +52,7 @@ class MeasurementCache:
             return None
         name = (os.path.abspath(source.path), source.options, source.start, source.stop)
         # The time of change, unlike that of modification, cannot be copied or set back.
-        state = (file.st_size, file.st_mtime_ns, file.st_ctime_ns, source.time, _code())
+        state = (file.st_size, file.st_mtime_ns, file.st_ctime_ns, source.time, self._code)
         return _digest((name, self._models)), _digest(state)
 
     def load(self, keys: Sequence[Key | None]) -> dict[int, Measurement]:
@@ -112,16 +113,6 @@ class MeasurementCache:
             note = f"The cache {self.path} cannot be used ({error}). Choose another with --cache."
         if note not in self.notes:
             self.notes.append(note)
-
-
-@cache
-def _code() -> bytes:
-    """Any change to the package may change a measurement."""
-    digest = hashlib.blake2b(np.__version__.encode(), digest_size=16)
-    package = Path(__file__).parents[1]
-    for path in sorted(package.rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.digest()
 
 
 def _digest(value: object) -> bytes:

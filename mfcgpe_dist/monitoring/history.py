@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from mfcgpe_dist.monitoring.baseline import Comparison
 from mfcgpe_dist.monitoring.channel import FEWEST_RECORDINGS, ChannelWatch, Outcome
-from mfcgpe_dist.monitoring.measurement import UNPLACED, Finding, Measurement
+from mfcgpe_dist.monitoring.measurement import UNPLACED, Measurement, NamedFault
 from mfcgpe_dist.recordings.recording import Source
 
 UNKNOWN = "unknown"  # something got worse, and no model can say what
@@ -117,7 +117,7 @@ class _MachineWatch:
         self._baseline = baseline
         self._channels: dict[str, ChannelWatch] = {}
         self._baseline_findings: list[str | None] = []
-        self._findings: deque[Finding | None] = deque(maxlen=_NAMING)
+        self._findings: deque[NamedFault | None] = deque(maxlen=_NAMING)
 
     def observe(self, source: Source, recording: Measurement, events: dict[str, str]) -> Result:
         known = (source, recording.time, recording.rpm)

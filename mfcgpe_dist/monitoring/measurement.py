@@ -21,7 +21,7 @@ class Channel(msgspec.Struct, frozen=True, array_like=True):
         return np.frombuffer(self.packed, "<f4").astype(float)
 
 
-class Finding(msgspec.Struct, frozen=True, array_like=True):
+class NamedFault(msgspec.Struct, frozen=True, array_like=True):
     """A fault that a model names in one recording, taken alone."""
 
     fault: str
@@ -35,6 +35,6 @@ class Measurement(msgspec.Struct, frozen=True, array_like=True):
     seconds: float = 0.0
     channels: list[Channel] = []  # the live ones
     stopped: str | None = None  # why, where the recording alone shows it
-    finding: Finding | None = None
+    finding: NamedFault | None = None
     notes: list[str] = []
     doubted: bool = False  # whether its fault lines may be taken for one another

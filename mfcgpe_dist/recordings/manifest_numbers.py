@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.text.cells import Dialect
 from mfcgpe_dist.recordings.units import canonical_unit, size_in
+from mfcgpe_dist.views.kinematics import ORDERS
 
-_ORDERS = ("bpfi", "bpfo", "bsf", "ftf")
 # The columns of numbers, each with the quantity and the unit that it is kept in.
 NUMBERS = {
     "fs": ("frequency", "Hz"),
@@ -16,7 +16,7 @@ NUMBERS = {
     "pulses_per_turn": ("number of pulses", ""),
     "start": ("time", "s"),
     "stop": ("time", "s"),
-    **dict.fromkeys(_ORDERS, ("multiple of the shaft speed", "")),
+    **dict.fromkeys(ORDERS, ("multiple of the shaft speed", "")),
 }
 NOT_GIVEN = ("", "-", "na", "n/a")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -29,7 +29,7 @@ def decimal_mark(rows: Iterable[Mapping[str, str]], usual: str | None) -> str | 
         for row in rows
         for name in NUMBERS
         if (found := re.fullmatch(r"\d*([.,])\d+", row.get(name, "")))
-        and (name in _ORDERS or not _AMBIGUOUS.fullmatch(found[0]))
+        and (name in ORDERS or not _AMBIGUOUS.fullmatch(found[0]))
     }
     return None if len(marks) > 1 else next(iter(marks), usual)
 
@@ -55,7 +55,7 @@ def _number(name: str, cell: str, column_unit: str | None, decimal: str | None) 
     size = 1.0
     if unit != own_unit:
         size = (size_in(unit, quantity) or math.nan) / (size_in(own_unit, quantity) or 1)
-    small = name in _ORDERS or size > 1
+    small = name in ORDERS or size > 1
     value = size * (
         _plain(digits)
         if small or not _AMBIGUOUS.fullmatch(digits)

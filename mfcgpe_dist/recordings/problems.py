@@ -10,6 +10,7 @@ from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.recordings.rates import AGREEMENT
 from mfcgpe_dist.recordings.recording import Recording
 from mfcgpe_dist.recordings.units import convert
+from mfcgpe_dist.views.windows import cut, flat_rows
 
 _BLOCK = 1 << 20
 _FLAT_SAMPLES = 256
@@ -98,8 +99,8 @@ def _clipping(signal: np.ndarray) -> str | None:
 def _flat_stretch(signal: np.ndarray, recording: Recording) -> str | None:
     stride = _FLAT_SAMPLES // 2
     # A stretch that is long enough covers a whole row, so only flat rows need a closer look.
-    rows = signal[: len(signal) // stride * stride].reshape(-1, stride)
-    flat = np.flatnonzero(rows.min(axis=1) == rows.max(axis=1))
+    rows = cut(signal, stride)
+    flat = np.flatnonzero(flat_rows(rows))
     if not len(flat):
         return None
     breaks = (np.diff(flat) > 1) | (np.diff(rows[flat, 0]) != 0)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mfcgpe_dist.errors import InputError
+from mfcgpe_dist.plain_text import encodable
 
 
 class FlatSignalError(InputError):
@@ -44,6 +45,11 @@ class Source:
     columns: dict[str, str] = field(default_factory=dict)
     machine: str | None = None
     time: datetime | None = None  # never has a zone: a zoned time is turned into UTC
+
+    @property
+    def short_name(self) -> str:
+        """By which a model remembers it, without giving away where it lay."""
+        return encodable("/".join(self.path.parts[-2:]))
 
 
 @dataclass(frozen=True)

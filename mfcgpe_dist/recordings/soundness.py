@@ -4,6 +4,7 @@ import numpy as np
 
 from mfcgpe_dist.recordings.problems import clipped_share, low_level
 from mfcgpe_dist.recordings.recording import Recording
+from mfcgpe_dist.views.windows import cut, flat_rows
 
 _FLAT_SAMPLES = 128
 _SPECTRUM = 512
@@ -35,17 +36,14 @@ def is_white_noise(signal: np.ndarray) -> bool:
     start = signal[: _SPECTRUM * 256]
     if (count := len(start) // _SPECTRUM) < 8:
         return False
-    blocks = (start - start.mean(dtype=float))[: count * _SPECTRUM].reshape(count, _SPECTRUM)
+    blocks = cut(start - start.mean(dtype=float), _SPECTRUM)
     # The top of the spectrum is left out, as an anti-alias filter lowers it.
     power = (abs(np.fft.rfft(blocks)[:, 1 : _SPECTRUM * 3 // 8]) ** 2).mean(axis=0)
     return bool(power.max() < np.median(power) * (1 + 6 / count**0.5))
 
 
 def flat_blocks(signal: np.ndarray) -> np.ndarray:
-    blocks = signal[: len(signal) // _FLAT_SAMPLES * _FLAT_SAMPLES].reshape(-1, _FLAT_SAMPLES)
-    flat = blocks[:, 0] == blocks[:, -1]
-    flat[flat] = np.ptp(blocks[flat], axis=1) == 0
-    return flat
+    return flat_rows(cut(signal, _FLAT_SAMPLES))
 
 
 def without_flat_stretches(signals: list[np.ndarray]) -> list[np.ndarray]:

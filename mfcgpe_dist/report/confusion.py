@@ -72,7 +72,7 @@ def _new_split(new: list[Diagnosis], trained: int, model: Model) -> str:
     if trained:
         words += f" Left out, as the model was trained on them: {trained:,}."
     names = {origin.path for origin in model.origins}
-    if alike := sum("/".join(each.source.path.parts[-2:]) in names for each in new):
+    if alike := sum(each.source.short_name in names for each in new):
         words += (
             f" Named like a training file: {alike:,}. If those are the same files, with another "
             "span or channel or without added noise, this is no test of new recordings."

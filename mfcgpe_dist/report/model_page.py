@@ -83,7 +83,7 @@ def _findings(model: Model, found: Diagnoses) -> dict[str, Any]:
 
 def _row(each: Diagnosis, model: Model) -> Row:
     label, truth = each.verdict.label, true_class(each, model)
-    healthy = None if model.healthy is None else model.labels[model.healthy]
+    healthy = model.healthy_label
     tone = "unclassed" if healthy is None else "healthy" if label == healthy else "faulty"
     extra = {
         "timeline": timeline(each.windows, label, healthy),

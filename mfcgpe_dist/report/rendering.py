@@ -1,15 +1,13 @@
 """Filling in a page's template. Every value is escaped."""
 
-import re
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from mfcgpe_dist import __version__
+from mfcgpe_dist.plain_text import spelled_out
 
-# Control codes, bytes of a file name that are not text, and marks that reverse what follows.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _FAULT_WORDS = {
     "inner": "inner race",
     "outer": "outer race",
@@ -20,7 +18,7 @@ _FAULT_WORDS = {
 
 def _spelled_out(value: Any) -> Any:
     if isinstance(value, str) and not isinstance(value, Markup):
-        return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], value)
+        return spelled_out(value)
     return value
 
 

@@ -3,6 +3,7 @@
 import math
 
 from mfcgpe_dist.compiled import Floats, Matrix, portable
+from mfcgpe_dist.lines.combs import SPEED_ERROR
 from mfcgpe_dist.lines.fault_lines import fault_order
 from mfcgpe_dist.loops import clear, mean_of
 from mfcgpe_dist.views.spectra import ENVELOPES, FromSpectra, Spectra
@@ -24,7 +25,6 @@ FIRST_ORDER = 0.7
 ORDER_STEP = 0.1
 
 FAULT_LINES = 3  # inner race, outer race, ball
-SPEED_ERROR = 0.03  # how far off a stated speed may be, slip included
 SPEED_STEPS = 13
 
 

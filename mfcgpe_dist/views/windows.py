@@ -1,6 +1,9 @@
 """Windows of one channel, as the views get them."""
 
+import math
 from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +29,12 @@ class Windows:
         return replace(self, samples=samples, kinematics=kinematics, stretches=stretches)
 
 
+def check_rate(fs: Any) -> float:
+    if not isinstance(fs, Real) or not 0 < float(fs) < math.inf:
+        raise InputError(f"fs must be the sampling rate in Hz, not {fs!r}.")
+    return float(fs)
+
+
 def check_window(window: int) -> None:
     if not MIN_WINDOW <= window <= MAX_WINDOW:
         raise InputError(f"A window has {MIN_WINDOW} to {MAX_WINDOW:,} samples, not {window:,}.")
@@ -40,3 +49,13 @@ def flat_rows(windows: Matrix) -> np.ndarray:
     flat = windows[:, 0] == windows[:, -1]
     flat[flat] = (windows[flat] == windows[flat, :1]).all(axis=1)
     return flat
+
+
+def dead_rows(channels: np.ndarray) -> np.ndarray:
+    """By channel and window: whether it is flat or, among several channels, nothing but NaN."""
+    dead = np.array([flat_rows(each) for each in channels])
+    if len(channels) > 1:
+        missing = np.isnan(channels[:, :, 0])
+        missing[missing] = np.isnan(channels[missing]).all(axis=1)
+        dead |= missing
+    return dead

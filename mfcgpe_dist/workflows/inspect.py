@@ -21,7 +21,7 @@ from mfcgpe_dist.views.table import Layout
 
 
 @dataclass(frozen=True)
-class ChannelFinding:
+class InspectedChannel:
     name: str
     title: str | None
     rms: float | None
@@ -30,7 +30,7 @@ class ChannelFinding:
 
 
 @dataclass
-class Finding:
+class Inspected:
     """One recording. If it is unusable, its only problem is the reason why."""
 
     source: Source
@@ -39,14 +39,14 @@ class Finding:
     channel: str | None = None
     how_read: str | None = None
     windows: int | None = None
-    channels: list[ChannelFinding] = field(default_factory=list)
+    channels: list[InspectedChannel] = field(default_factory=list)
     time: datetime | None = None
     rpm: float | None = None
 
 
 @dataclass(frozen=True)
 class Inspection:
-    findings: list[Finding]
+    findings: list[Inspected]
     frame: WindowSettings | None  # the one that `fit` would choose
 
     def classes(self) -> list[tuple[str | None, int, int]]:
@@ -69,7 +69,7 @@ def inspect_sources(
     results = each_file(_first_look, sources, [source.path for source in sources], tick)
     for source, result in zip(sources, results, strict=True):
         if isinstance(result, InputError):
-            findings.append(Finding(source, [str(result)], time=source.time))
+            findings.append(Inspected(source, [str(result)], time=source.time))
         else:
             findings.append(result[0])
             usable.append(result[0])
@@ -83,19 +83,21 @@ def inspect_sources(
     return Inspection(findings, frame)
 
 
-def _first_look(source: Source) -> tuple[Finding, Scan]:
+def _first_look(source: Source) -> tuple[Inspected, Scan]:
     recording = read_recording(source)
     summary = summarise(recording)
-    finding = Finding(source, notes(recording), summary, recording.channel, recording.how_read)
+    finding = Inspected(source, notes(recording), summary, recording.channel, recording.how_read)
     finding.time, finding.rpm = recording.time, recording.rpm
     for name in recording.channels:
         level = rms(recording.signals[name]) if name in recording.signals else None
         title, unit = recording.titles.get(name), recording.units.get(name)
-        finding.channels.append(ChannelFinding(name, title, level, unit, recording.dead.get(name)))
+        finding.channels.append(
+            InspectedChannel(name, title, level, unit, recording.dead.get(name))
+        )
     return finding, Scan.of(recording)
 
 
-def _compare(findings: list[Finding], scans: list[Scan]) -> None:
+def _compare(findings: list[Inspected], scans: list[Scan]) -> None:
     summaries = [finding.summary for finding in findings if finding.summary]
     for finding, found in zip(findings, notes_across(summaries), strict=True):
         finding.problems += found
@@ -107,10 +109,10 @@ def _compare(findings: list[Finding], scans: list[Scan]) -> None:
         findings[copy].problems.append(f"duplicate: holds the same signal as {path}")
 
 
-def _count_windows(findings: list[Finding], frame: WindowSettings, layout: Layout) -> None:
+def _count_windows(findings: list[Inspected], frame: WindowSettings, layout: Layout) -> None:
     """By the code that `fit` uses, so that the counts and the objections are the same."""
 
-    def count(finding: Finding) -> int:
+    def count(finding: Inspected) -> int:
         return len(cut_recording(read_recording(finding.source), frame, layout).usable)
 
     counts = each_file(count, findings, [finding.source.path for finding in findings])
@@ -121,7 +123,7 @@ def _count_windows(findings: list[Finding], frame: WindowSettings, layout: Layou
         finding.windows = 0 if isinstance(result, InputError) else result
 
 
-def starter_manifest(findings: list[Finding], folder: Path) -> bytes:
+def starter_manifest(findings: list[Inspected], folder: Path) -> bytes:
     """A manifest to be saved in `folder`, with what is known filled in."""
     options = ("channel", "rpm", *ORDERS)
     rows = [

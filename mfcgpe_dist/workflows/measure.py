@@ -9,8 +9,9 @@ from mfcgpe_dist.lines.fault_signs import general_model
 from mfcgpe_dist.model.file import read_model
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.monitoring.cache import MeasurementCache
-from mfcgpe_dist.monitoring.measurement import UNPLACED, Finding, Measurement
+from mfcgpe_dist.monitoring.measurement import UNPLACED, Measurement, NamedFault
 from mfcgpe_dist.monitoring.measuring import measure_channel
+from mfcgpe_dist.plain_text import encodable
 from mfcgpe_dist.recordings.each_file import Tick, each_file
 from mfcgpe_dist.recordings.problems import notes
 from mfcgpe_dist.recordings.reading import read_recording
@@ -97,9 +98,9 @@ def _measure_job(model: Model | None, job: list[Recording | Outcome], _: Executi
 
     def attempt(read: Recording | Outcome) -> Measurement | str:
         try:
-            return _encodable(read) if isinstance(read, InputError) else measure(read, predictor)
+            return encodable(read) if isinstance(read, InputError) else measure(read, predictor)
         except InputError as error:
-            return _encodable(error)
+            return encodable(error)
 
     return list(map(attempt, job))
 
@@ -130,7 +131,7 @@ def measure(recording: Recording | Measurement, predictor: Predictor | None = No
             return Measurement(recording.time, recording.rpm, stopped=general.reason)
         strengths, doubted = general.strengths, general.unfamiliar
         if general.label in DAMAGED:
-            finding = Finding(UNPLACED if doubted else general.label, general.confidence)
+            finding = NamedFault(UNPLACED if doubted else general.label, general.confidence)
             remarks += [f"the fault cannot be placed: {general.reason}"] * doubted
     channels = [measure_channel(recording, name, strengths) for name in recording.signals]
     if predictor:
@@ -139,7 +140,7 @@ def measure(recording: Recording | Measurement, predictor: Predictor | None = No
         except InputError as error:
             reason = str(error).removeprefix(f"{recording.source.path}: ")
             remarks.append(f"the model cannot judge this recording, which {reason}")
-    seconds, remarks = len(recording.signal) / recording.fs, list(map(_encodable, remarks))
+    seconds, remarks = len(recording.signal) / recording.fs, list(map(encodable, remarks))
     return Measurement(
         recording.time,
         recording.rpm,
@@ -153,13 +154,8 @@ def measure(recording: Recording | Measurement, predictor: Predictor | None = No
     )
 
 
-def _finding_by(predictor: Predictor, recording: Recording) -> Finding | None:
+def _finding_by(predictor: Predictor, recording: Recording) -> NamedFault | None:
     verdict = predictor.judge(recording).verdict
-    if verdict.unfamiliar or predictor.model.labels.index(verdict.label) == predictor.model.healthy:
+    if verdict.unfamiliar or verdict.label == predictor.model.healthy_label:
         return None
-    return Finding(str(verdict.label), verdict.confidence)
-
-
-def _encodable(text: object) -> str:
-    """A file's name need not be UTF-8."""
-    return str(text).encode(errors="backslashreplace").decode()
+    return NamedFault(str(verdict.label), verdict.confidence)

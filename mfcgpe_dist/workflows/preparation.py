@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from mfcgpe_dist.compiled import Ints
-from mfcgpe_dist.data.dataset import Dataset, Loading, load_dataset
+from mfcgpe_dist.data.dataset import Dataset, Loading, copies_of, load_dataset
 from mfcgpe_dist.data.examples import (
     Examples,
     check_classes,
@@ -16,13 +16,12 @@ from mfcgpe_dist.data.examples import (
     joined,
     thinned_rows,
 )
-from mfcgpe_dist.data.scan import Scan, choose_window_settings, scan_sources
+from mfcgpe_dist.data.scan import Scan, choose_window_settings, scan_sources, spelled_like
 from mfcgpe_dist.data.windowing import Noise
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.model.model import Model
 from mfcgpe_dist.recordings.duplicates import shared_signals
 from mfcgpe_dist.recordings.each_file import Tick
-from mfcgpe_dist.recordings.labels import label_key
 from mfcgpe_dist.recordings.recording import ReadOptions
 from mfcgpe_dist.recordings.sources import find_sources
 from mfcgpe_dist.settings import SearchSettings
@@ -91,13 +90,19 @@ def training_examples(
         loading = replace(loading, per_class=settings.max_per_class + 1)
     if base:
         scans, loading = _as_in(base, plan, scans, loading)
+    # Altered copies cost more than all else, so with shots only those drawn get them.
+    unaltered = msgspec.structs.replace(settings, augmentation="none")
+    first = replace(loading, settings=unaltered if plan.shots else settings)
     dataset = (
-        load_dataset(scans, loading, tick) if base else training_dataset(plan, scans, loading, tick)
+        load_dataset(scans, first, tick) if base else training_dataset(plan, scans, first, tick)
     )
     examples, notes = dataset.examples, notes + dataset.notes
     if plan.shots:
-        rng = np.random.default_rng(settings.seed)
-        examples = examples.take(draw_shots(examples.labels, plan.shots, rng))
+        rows = draw_shots(examples.labels, plan.shots, np.random.default_rng(settings.seed))
+        examples = examples.take(rows)
+        if settings.augmentation != "none":
+            copies = copies_of(scans, loading, dataset, rows, examples.table)
+            examples = replace(examples, copies=copies)
     if base:
         examples = _added_to(base, examples, plan.healthy, notes)
     kept = examples.take(rows_to_train_on(examples, settings.max_per_class))
@@ -124,9 +129,7 @@ def _as_in(
             f"The model's windows have {frame.window:,} samples at {frame.fs:g} Hz, and it holds "
             "no samples to cut anew. Leave out --resample and --window."
         )
-    spellings = {label_key(str(label)): str(label) for label in base.labels}
-    scans = [replace(s, label=spellings.get(label_key(s.label), s.label)) for s in scans]
-    return scans, replace(loading, frame=frame, band_limited=False)
+    return spelled_like(scans, base.labels), replace(loading, frame=frame, band_limited=False)
 
 
 def _added_to(base: Model, new: Examples, healthy: str | None, notes: list[str]) -> Examples:

@@ -7,10 +7,11 @@ import pytest
 
 from mfcgpe_dist.evaluation import experiment
 from mfcgpe_dist.evaluation.methods import choose_methods
-from mfcgpe_dist.evaluation.study import Protocol, design_study
+from mfcgpe_dist.evaluation.study import Protocol
 from mfcgpe_dist.presets import PRESETS, search_settings
 from mfcgpe_dist.recordings.simulation import write_simulated
 from mfcgpe_dist.workflows.preparation import DataPlan
+from tests.evaluation.studies import design_study
 from tests.plain_features import plain_features
 
 QUICK = ("--window", 1024, "--shots", 3, "--population", 20, "--generations", 3, "--snr", -3)

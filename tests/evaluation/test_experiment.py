@@ -13,14 +13,15 @@ from mfcgpe_dist.data import scan
 from mfcgpe_dist.evaluation.experiment import design_experiment
 from mfcgpe_dist.evaluation.methods import choose_methods
 from mfcgpe_dist.evaluation.runner import run_experiment
-from mfcgpe_dist.evaluation.study import Protocol, design_study
+from mfcgpe_dist.evaluation.study import Protocol
 from mfcgpe_dist.model.ensemble import Ensemble
 from mfcgpe_dist.model.verdict import VOUCHED
 from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.recordings.simulation import FAULTS, Rig, simulate, write_simulated
 from mfcgpe_dist.settings import Execution
 from mfcgpe_dist.workflows.fit import fit
-from mfcgpe_dist.workflows.preparation import DataPlan
+from mfcgpe_dist.workflows.preparation import DataPlan, training_examples
+from tests.evaluation.studies import design_study
 
 QUICK = {"population": 10, "generations": 1}
 DEFAULT, LOCAL = search_settings(**QUICK), Execution("local")
@@ -160,3 +161,29 @@ def test_the_page_is_written_though_stdout_is_closed(mfcgpe, small, tmp_path, mo
     options = ("--preset", "paper", "--generations", 1, "--runs", 1, "--backend", "local", "--json")
     assert mfcgpe(*command, small, *options, "--report", tmp_path / "page.html").status == 141
     assert "Written by mfcgpe-dist" in (tmp_path / "page.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("reference", ["robust", "paper"])
+def test_a_method_trains_on_what_fit_would_where_the_stated_speed_is_off(reference, tmp_path):
+    train, test = (
+        write_simulated(tmp_path / str(seed), seconds=3, seed=seed, rig=Rig(noise=0.02))
+        for seed in (0, 1)
+    )
+    train.write_text(train.read_text().replace(",1800,", ",1710,"))
+    plan = DataPlan(train, window=4_096)
+    methods = choose_methods({"preset": reference}, ["robust"])
+    experiment = design_experiment(plan, Protocol(1, test), methods)
+    trained = experiment.inputs[-1].training(experiment.splits[0].train, DEFAULT)
+    fitted, _ = training_examples(plan, DEFAULT)
+    np.testing.assert_allclose(np.exp(fitted.log_speeds), 1_800, rtol=0.01)
+    np.testing.assert_array_equal(trained.table, fitted.table)
+    np.testing.assert_array_equal(trained.copies, fitted.copies)
+
+
+def test_shots_get_the_copies_that_they_have_among_all_windows(tmp_path):
+    data = write_simulated(tmp_path, rpms=(1_800, 1_500), seconds=3)
+    every, _ = training_examples(DataPlan(data, window=4_096), DEFAULT)
+    shots, _ = training_examples(DataPlan(data, window=4_096, shots=3), DEFAULT)
+    rows = [every.origins.index(origin) for origin in shots.origins]
+    assert len(rows) == 12
+    np.testing.assert_array_equal(shots.copies, every.copies[rows])

@@ -9,11 +9,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from mfcgpe_dist import InputError, MFCGPEClassifier, compare
-from mfcgpe_dist.evaluation.study import Protocol, design_study
+from mfcgpe_dist.evaluation.study import Protocol
 from mfcgpe_dist.presets import search_settings
 from mfcgpe_dist.settings import Execution
 from mfcgpe_dist.workflows.fit import fit
 from mfcgpe_dist.workflows.preparation import DataPlan
+from tests.evaluation.studies import design_study
 from tests.test_manual import blocks
 
 PAPER = {"preset": "paper", "population": 20, "generations": 3}

@@ -105,7 +105,7 @@ def test_a_rerun_measures_only_what_changed(run, plant, monkeypatch):
     assert nightly["machines"] == run("--no-cache").json["machines"]
     assert run("--baseline", 6).json["reused"] == 25
     assert run("--rpm", 1_790).json["reused"] == 0
-    monkeypatch.setattr(cache, "_code", lambda: b"another version")
+    monkeypatch.setattr(cache, "code_version", lambda: "another version")
     assert run().json["reused"] == 0
 
 

@@ -1,0 +1,5 @@
+from mfcgpe_dist.evaluation.study import StudyData
+
+
+def design_study(plan, protocol, settings):
+    return StudyData(plan, protocol, settings, None).study(plan)
