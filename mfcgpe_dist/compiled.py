@@ -21,12 +21,12 @@ Ints: TypeAlias = np.ndarray  # integers, one dimension
 Matrix: TypeAlias = np.ndarray  # float64, two dimensions, C order
 
 # Kernels allocate nothing, so they can do without reference counts, which slow every slice.
-_OPTIONS: Any = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: Any = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, and keep the machine code on disk. The caller provides all arrays."""
-    entry: Any = numba.njit(function, **_OPTIONS | {"nogil": True, "no_cfunc_wrapper": True})
+    entry: Any = numba.njit(function, nogil=True, **_OPTIONS)
     # Without a writable folder, or without the source, each process compiles for itself.
     with suppress(RuntimeError, OSError):
         entry._cache = KernelCache(function)

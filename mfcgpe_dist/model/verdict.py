@@ -22,7 +22,7 @@ REASONS = {
     vote.NO_VIEW: "no view could be computed",
 }
 _DOUBTED = 0.4  # of its lead over chance is left to a verdict that is in doubt
-RIVAL = 0.25  # the chance from which a second class is worth naming
+_RIVAL = 0.25  # the chance from which a second class is worth naming
 _FEWEST_FAULTY = 2  # windows in a row, so that one knock does not make a fault
 
 
@@ -70,7 +70,7 @@ def verdict_on(judgement: Judgement, model: Model) -> Verdict:
     doubts = statuses[statuses != vote.FAMILIAR]
     status = int(np.bincount(doubts).argmax()) if 2 * len(doubts) > len(rows) else vote.FAMILIAR
     rival = int(np.where(np.arange(len(shares)) == winner, -1, shares).argmax())
-    if shares[rival] >= RIVAL:
+    if shares[rival] >= _RIVAL:
         remarks.append(f"cannot be told apart from {model.labels[rival]} ({shares[rival]:.0%})")
     return Verdict(
         label=model.labels[winner],

@@ -12,7 +12,6 @@ from mfcgpe_dist.lines.fault_signs import general_model
 from mfcgpe_dist.lines.sightings import EnvelopeSpectrum, Evidence, Signs, find_signs
 from mfcgpe_dist.lines.speed_check import SpeedCheck, Stray, check_speed, on_the_mains
 from mfcgpe_dist.lines.velocity import Velocity, velocity
-from mfcgpe_dist.model.verdict import RIVAL
 from mfcgpe_dist.recordings import problems
 from mfcgpe_dist.recordings.each_file import Tick
 from mfcgpe_dist.recordings.reading import read_recording
@@ -33,6 +32,7 @@ _QUANTITIES = ("displacement", "velocity", "acceleration")
 _ANY_ORDER = 4.0  # gives a spectrum to show where there is no order to look for
 _DOUBTED = 0.5  # the share of a verdict's probabilities that a doubt leaves it
 _MOST_CONFIDENT = 0.99  # as a bearing nearby may be the damaged one
+_RIVAL = 0.25
 _REFINED = 0.005
 
 
@@ -185,7 +185,7 @@ def _remarks(label: str, chances: dict[str, float], stray: Stray | None, signs: 
     if label == "normal" and (unsought := [f for f in FAULTS if f not in signs.strengths]):
         remarks.append(f"without its order, a weak {' or '.join(unsought)} fault would be missed")
     rival = max((name for name in chances if name != label), key=chances.__getitem__)
-    if chances[rival] >= RIVAL:
+    if chances[rival] >= _RIVAL:
         remarks.append(f"cannot be told apart from {rival}")
     return remarks
 
