@@ -12,7 +12,13 @@ from mfcgpe_dist.data.examples import Examples, check_classes
 from mfcgpe_dist.data.folds import WITHIN_A_MACHINE, Folds, grouped_folds, stratified_folds
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.gp.primitives import MAX_INPUTS
-from mfcgpe_dist.model.calibration import EvolvedView, scale_view, weigh_views, with_weights
+from mfcgpe_dist.model.calibration import (
+    EvolvedView,
+    for_separate_rows,
+    scale_view,
+    weigh_views,
+    with_weights,
+)
 from mfcgpe_dist.model.model import Curve, FittedView, Model, SpeedTrend
 from mfcgpe_dist.model.samples import (
     Samples,
@@ -26,7 +32,7 @@ from mfcgpe_dist.model.samples import (
 from mfcgpe_dist.model.signatures import signatures
 from mfcgpe_dist.model.weighted_vote import SIGNS
 from mfcgpe_dist.settings import SearchSettings
-from mfcgpe_dist.views.view import View
+from mfcgpe_dist.views.view import Role, View
 
 
 @dataclass(frozen=True)
@@ -129,6 +135,9 @@ def _weighed(views: list[FittedView], training: Training) -> tuple[list[FittedVi
     """
     examples, classes, settings = training.examples, training.classes, training.settings
     weighed, accuracy = weigh_views(views, training.samples, classes, training.folds)
+    of_windows = examples.frame or any(view.role != Role() for view in views)
+    if not (of_windows or training.folds.kind):
+        return for_separate_rows(weighed, classes), None
     if training.folds.kind not in ("machine", "group") or len(set(examples.machines)) < 2:
         return weighed, None
     within = grouped_folds(examples, classes, settings.folds, settings.seed, WITHIN_A_MACHINE)

@@ -31,6 +31,9 @@ _DOUBT = 1.0  # how far the folds may move the log of a weight, as a standard de
 # The trees' weight, as a multiple of that of the plain features.
 _TREES_BRED_ON_GROUPS = 0.5
 _TREES_BRED_ON_STAND_INS = 0.1
+# A plain table's rows are separate examples, unlike a recording's windows. From so many in each
+# class, its trees count as much as its columns.
+_ENOUGH_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,21 @@ def weigh_views(
     share = _TREES_BRED_ON_STAND_INS if accuracy is None else _TREES_BRED_ON_GROUPS
     evolved = share * plain.sum() * skill / skill.sum()
     return list(map(with_weights, views, plain.tolist(), evolved.tolist())), accuracy
+
+
+def for_separate_rows(views: list[FittedView], classes: Ints) -> list[FittedView]:
+    """The same total weight, with more of it on the trees the more rows they were bred on."""
+    share = min(1.0, np.bincount(classes).min() / _ENOUGH_ROWS)
+    plain, trees = np.sum([(view.plain.weight, view.evolved.weight) for view in views], axis=0)
+    unit = (plain + trees) / (1 + share)
+    return [
+        with_weights(
+            view,
+            float(view.plain.weight / plain * unit),
+            float(view.evolved.weight / trees * unit * share),
+        )
+        for view in views
+    ]
 
 
 def with_weights(view: FittedView, plain: float, evolved: float) -> FittedView:

@@ -155,3 +155,13 @@ def test_on_a_plain_table_the_default_keeps_up_with_a_random_forest(load):
     assert (
         MultiViewGPClassifier(backend="local").fit(train, known).score(test, truth) > forest - 0.025
     )
+
+
+def test_on_a_table_with_enough_rows_the_trees_find_what_the_columns_hide():
+    X = np.random.default_rng(0).uniform(0.5, 2, (900, 12))
+    y = np.digitize(X[:, 0] * X[:, 1] / X[:, 2], [0.8, 1.2, 1.8])
+    default, plain = (
+        MultiViewGPClassifier(backend="local", config=config).fit(X[:300], y[:300])
+        for config in (None, {"voters": "plain"})
+    )
+    assert default.score(X[300:], y[300:]) > plain.score(X[300:], y[300:]) + 0.15
