@@ -8,8 +8,8 @@ from mfcgpe_dist.compiled import Matrix
 from mfcgpe_dist.data.examples import Label
 from mfcgpe_dist.model.ensemble import Judgement
 from mfcgpe_dist.model.model import Model
-from mfcgpe_dist.model.reference import scaled
 from mfcgpe_dist.model.samples import at_one_speed
+from mfcgpe_dist.model.scaling import scaled
 
 _SHOWN = 3
 _WINDOWS_ASKED = 500

@@ -15,7 +15,8 @@ import numpy as np
 from mfcgpe_dist.compiled import Floats, Ints
 from mfcgpe_dist.distributed.parallel_map import parallel_map
 from mfcgpe_dist.errors import InputError
-from mfcgpe_dist.lines.fault_lines import FAULTS, line_inputs
+from mfcgpe_dist.lines.fault_lines import FAULTS
+from mfcgpe_dist.lines.inputs import line_inputs
 from mfcgpe_dist.recordings.random_machines import random_machine
 from mfcgpe_dist.recordings.reading import read_recording
 from mfcgpe_dist.recordings.recording import Source

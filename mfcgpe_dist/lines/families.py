@@ -13,8 +13,9 @@ from mfcgpe_dist.lines.carrier_bands import (
     segments_of,
 )
 from mfcgpe_dist.lines.combs import HARMONICS, SPEED_ERROR, discount_shaft, over_floor
-from mfcgpe_dist.lines.fault_lines import CONTEXT, DEPTH, DRIFT, READINGS, line_inputs
+from mfcgpe_dist.lines.fault_lines import CONTEXT, DEPTH, DRIFT, READINGS
 from mfcgpe_dist.lines.fault_signs import general_model, signs_from
+from mfcgpe_dist.lines.inputs import line_inputs
 
 FAMILY_ORDERS = (1.8, 20.0)  # between which a bearing's faults lie
 MAINS = np.array([50.0, 60.0])  # Hz

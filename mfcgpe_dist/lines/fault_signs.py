@@ -14,14 +14,8 @@ from mfcgpe_dist.compiled import Floats, Ints, Matrix, kernel, portable
 from mfcgpe_dist.errors import InputError
 from mfcgpe_dist.gp.primitives import FIRST_INPUT, apply, constant_value
 from mfcgpe_dist.gp.trees import arity, from_tokens, parse
-from mfcgpe_dist.lines.fault_lines import (
-    COMB,
-    FAULTS,
-    INPUT_NAMES,
-    INPUTS,
-    READINGS,
-    line_inputs,
-)
+from mfcgpe_dist.lines.fault_lines import COMB, FAULTS, INPUT_NAMES, INPUTS, READINGS
+from mfcgpe_dist.lines.inputs import line_inputs
 
 SIGN_NAMES = (*(f"{fault}_sign" for fault in FAULTS), *(f"{fault}_strength" for fault in FAULTS))
 NARROW_TURNS = 8.0  # in fewer, the narrow bands add a third to the time and find no more faults

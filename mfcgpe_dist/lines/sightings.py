@@ -15,15 +15,9 @@ from mfcgpe_dist.lines.carrier_bands import (
     segments_of,
 )
 from mfcgpe_dist.lines.combs import HARMONICS, over_floor
-from mfcgpe_dist.lines.fault_lines import (
-    BALL,
-    FAULTS,
-    USUAL_CAGE,
-    lines_needed,
-    read_spectra,
-    readable,
-)
+from mfcgpe_dist.lines.fault_lines import BALL, FAULTS, USUAL_CAGE, lines_needed, readable
 from mfcgpe_dist.lines.fault_signs import general_model, signs_from
+from mfcgpe_dist.lines.inputs import read_spectra
 
 _MOST_PARTS = 32
 _PART_ODDS = 5  # that a part must give for each part searched, where the whole shows nothing

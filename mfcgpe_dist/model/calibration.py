@@ -9,15 +9,9 @@ from mfcgpe_dist.compiled import Floats, Ints
 from mfcgpe_dist.data.folds import Folds
 from mfcgpe_dist.gp.trees import to_tokens
 from mfcgpe_dist.model.model import FittedView, Scaling
-from mfcgpe_dist.model.reference import (
-    by_spread,
-    exemplars,
-    limits_of,
-    scaled,
-    squared_distances,
-    unit_range,
-)
+from mfcgpe_dist.model.reference import exemplars, limits_of, squared_distances
 from mfcgpe_dist.model.samples import Samples
+from mfcgpe_dist.model.scaling import by_spread, scaled, unit_range
 from mfcgpe_dist.model.weighted_vote import weigh
 from mfcgpe_dist.views.view import Exemplars, View
 

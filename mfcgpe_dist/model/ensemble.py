@@ -9,8 +9,9 @@ from mfcgpe_dist.data.dataset import UNNAMED
 from mfcgpe_dist.gp.primitives import FIRST_INPUT
 from mfcgpe_dist.gp.running import construct
 from mfcgpe_dist.model.model import FittedView, Model, Scaling
-from mfcgpe_dist.model.reference import FAR, Reference, exemplars, scaled
+from mfcgpe_dist.model.reference import FAR, Reference, exemplars
 from mfcgpe_dist.model.samples import Samples, all_samples, at_one_speed, cells_of, view_samples
+from mfcgpe_dist.model.scaling import scaled
 from mfcgpe_dist.model.vote import (
     FAMILIAR,
     KNNS,

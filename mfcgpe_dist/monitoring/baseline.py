@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcgpe_dist.compiled import Floats, Matrix
-from mfcgpe_dist.model.reference import centre_and_spread
+from mfcgpe_dist.model.scaling import centre_and_spread
 from mfcgpe_dist.monitoring.indicators import (
     FEATURES,
     HALF_OCTAVES,

@@ -16,8 +16,9 @@ from mfcgpe_dist.lines.carrier_bands import (
     envelope_spectra,
     segments_of,
 )
-from mfcgpe_dist.lines.fault_lines import FAULTS, INPUT_NAMES, INPUTS, line_inputs, read_spectra
+from mfcgpe_dist.lines.fault_lines import FAULTS, INPUT_NAMES, INPUTS
 from mfcgpe_dist.lines.fault_signs import fault_signs, general_model, signs_from
+from mfcgpe_dist.lines.inputs import line_inputs, read_spectra
 from mfcgpe_dist.recordings.random_machines import random_machine
 from mfcgpe_dist.recordings.simulation import FAULTS as STATES
 from mfcgpe_dist.recordings.simulation import Rig, simulate

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import butter, sosfilt
 
-from mfcgpe_dist.model.reference import centre_and_spread
+from mfcgpe_dist.model.scaling import centre_and_spread
 from mfcgpe_dist.monitoring.history import follow
 from mfcgpe_dist.recordings.recording import ReadOptions, Recording, Source
 from mfcgpe_dist.recordings.simulation import Rig, simulate

@@ -76,6 +76,12 @@ def test_facts_beside_a_waveform_in_a_row(save, read, refusal):
     assert "cell 2" in refusal(save(f"P-101,24.7,{cells}\n"), fs=FS)
 
 
+def test_a_row_of_totals_under_waveforms_is_no_channel(save, read):
+    rows = [["axis", *(f"v{n}" for n in range(len(X)))], ["x", *X], ["y", *Y], ["Total", *(X + Y)]]
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    assert read(save(text), fs=FS, channel="all").channels == ("x", "y")
+
+
 @pytest.mark.parametrize("form", ["csv", "parquet", "jsonl"])
 @pytest.mark.parametrize("order", ["stacked", "alternating"])
 @pytest.mark.parametrize("names", [("x", "y", "z"), (1, 2, 3)])

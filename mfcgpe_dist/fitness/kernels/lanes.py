@@ -1,7 +1,7 @@
-"""Single-precision steps of the sieve, on 32 samples at once, for compiled code.
+"""32 samples at once, for compiled code: loading and storing them, and the steps of the sieve.
 
-Unlike those in `tiles.py`, they may round differently from one processor to another. Arrays must
-be contiguous, and offsets are not checked.
+Unlike those in `tiles.py`, the sieve's steps may round differently from one processor to another.
+Arrays must be contiguous, and offsets are not checked.
 """
 
 from llvmlite import ir

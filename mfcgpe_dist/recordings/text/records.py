@@ -28,6 +28,7 @@ from mfcgpe_dist.recordings.units import canonical_unit
 
 MOST_ROWS = 64  # Up to so many lines are each a channel; more are the windows of one.
 _CLASS = re.compile(r"label|class( \d+)?|fault|target|y|axis|sensor|channel")
+_SUMMARY = re.compile(r"((grand )?totals?|sum(me)?|gesamt|mean|average|mittelwert|合计):?")
 _CELL = r'\s*("[^"]*"|\[[^\]]*\]|[^{0}]*)\s*{0}'
 
 
@@ -157,6 +158,8 @@ def _records(text: Text, shape: _Shape) -> Iterator[_Record]:
     lines = (line for block in whole_lines(text()) for line in block[:-1].split("\n"))
     for at, line in islice(enumerate(lines, 1), shape.first, None):
         cells = _cells(line, shape.dialect.delimiter)
+        if cells and _SUMMARY.fullmatch(cells[0].lower()):  # a spreadsheet's, of the rows above
+            continue
         named = list(zip(shape.header, cells, strict=False))
         waveforms: dict[str | None, np.ndarray] = {}
         if shape.samples:
