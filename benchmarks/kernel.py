@@ -2,9 +2,9 @@
 
     python benchmarks/kernel.py [--first-run]
 
-The work counted is a subtract, a multiply and an add a feature, once for each pair of rows that the
-score depends on. The peak is that same arithmetic on registers alone and never fused: measured in
-double precision, and twice that for the grouped kernel, which works in single precision. That one
+The work counted is each kernel's arithmetic on a feature, once for each pair of rows that the score
+depends on: the paper's subtracts, multiplies and adds doubles, and the grouped one multiplies and
+adds 16-bit integers. The peak is that same arithmetic on registers alone. The grouped kernel
 measures each pair from both ends, so it cannot pass 50 %. Above 192 rows the paper kernel's sieve
 avoids most of the work, so its share can pass 100 %.
 """
@@ -21,6 +21,8 @@ from side_by_side import FS, duration, print_markdown, python, seconds_each, ten
 
 from mfcgpe_dist.data.folds import stratified_folds
 from mfcgpe_dist.fitness.grouped import GroupedKnnFitness
+from mfcgpe_dist.fitness.kernels.grouped import paired_products
+from mfcgpe_dist.fitness.kernels.lanes import LANES, load_lanes, store_lanes
 from mfcgpe_dist.fitness.kernels.tiles import (
     SIDE,
     Row,
@@ -40,7 +42,7 @@ from tests.plain_features import plain_features
 
 FEATURES = 10
 GROUPS = 3
-SIZES = {"grouped": (15, 48, 192), "paper": (5, 50, 200)}  # rows of each of ten classes
+SIZES = {"grouped": (15, 30, 60), "paper": (5, 50, 200)}  # rows of each of ten classes
 DOUBLE = ir.DoubleType()
 
 
@@ -56,9 +58,31 @@ def sums_of_squares(builder: ir.IRBuilder, start: Rows, steps: ir.Value) -> Rows
 
 
 @numba.njit
-def arithmetic_alone(values: np.ndarray, steps: int) -> int:
+def doubles_alone(steps: int) -> int:
+    """The number of operations. The result goes into it, so that it must be computed."""
+    values = np.ones(SIDE)
     keep_least(values, 0, 0, sums_of_squares(filled(0.0), steps))
-    return steps * SIDE * SIDE * 3
+    return steps * SIDE * SIDE * 3 + (values.sum() < 0)
+
+
+@operation
+def add_products(builder: ir.IRBuilder, values: ir.Value, steps: ir.Value) -> None:
+    start = load_lanes(builder, values)
+
+    def add_pair(total: Row, r: int, step: ir.Value) -> Row:
+        moving = repeat(builder, builder.trunc(step, start.type.element), LANES)
+        fixed = start.type([70_001 * (r + 1) + lane for lane in range(LANES)])
+        return builder.add(total, paired_products(builder, moving, fixed))
+
+    for total in accumulate(builder, [start] * SIDE, steps, add_pair):
+        store_lanes(builder, builder.xor(total, load_lanes(builder, values)), values)
+
+
+@numba.njit
+def integers_alone(steps: int) -> int:
+    values = np.ones(LANES, np.int32)
+    add_products(values, steps)
+    return steps * SIDE * LANES * 4 + (values.sum() & 1)
 
 
 def kernel_row(objective: str, per_class: int) -> tuple[object, ...]:
@@ -66,16 +90,16 @@ def kernel_row(objective: str, per_class: int) -> tuple[object, ...]:
     table, rows = plain_features(windows, FS), len(classes)
     if objective == "grouped":
         folds = stratified_folds(classes, GROUPS, 0)
-        fitness, lanes = GroupedKnnFitness(table, classes, folds), 2
-        pairs = (folds[:, None] != folds).sum() // 2
+        fitness, alone = GroupedKnnFitness(table, classes, folds), integers_alone
+        work = 2 * (folds[:, None] != folds).sum() // 2
     else:
-        fitness, lanes = PaperFitness(table, classes, stratified_folds(classes, 5, 0), 1), 1
-        pairs = rows * (rows - 1) // 2
+        fitness = PaperFitness(table, classes, stratified_folds(classes, 5, 0), 1)
+        alone, work = doubles_alone, 3 * rows * (rows - 1) // 2
     tree = [FCM_FEATURE] * (FEATURES - 2) + [FC2, *range(FIRST_INPUT, FIRST_INPUT + FEATURES)]
     trees = Trees.of([tree] * (10**8 // rows**2))
-    rivals = (lambda: len(fitness.score(trees)), lambda: arithmetic_alone(np.ones(SIDE), 10**7))
+    rivals = (lambda: len(fitness.score(trees)), lambda: alone(10**7))
     a_tree, an_operation = seconds_each(*rivals, rounds=7)
-    rate, peak = 3 * FEATURES * pairs / a_tree, lanes / an_operation
+    rate, peak = FEATURES * work / a_tree, 1 / an_operation
     speeds = (f"{each / 1e9:.0f}" for each in (rate, peak))
     return objective, f"{rows:,}", duration(a_tree), *speeds, f"{rate / peak:.0%}"
 
@@ -93,7 +117,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-run", action="store_true", help="time the compilation too")
     first_run = parser.parse_args().first_run
-    headers = ["fitness", "rows", f"a tree of {FEATURES} features", "Gflop/s", "peak", "share"]
+    headers = ["fitness", "rows", f"a tree of {FEATURES} features", "Gop/s", "peak", "share"]
     print_markdown(headers, (kernel_row(kind, n) for kind, own in SIZES.items() for n in own))
     if first_run:
         headers = ["`mfcgpe fit`", "first run", "second run", "compilation"]

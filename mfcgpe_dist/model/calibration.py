@@ -22,8 +22,10 @@ _TREE_ALLOWANCE = 0.25
 _EMPHASIS = 0.5  # on the features that part the classes best, where held-out groups back that up
 _SHARPNESS = 5.0  # from a role's weight to log odds
 _DOUBT = 1.0  # how far the folds may move the log of a weight, as a standard deviation
-# The trees' weight, as a multiple of that of the plain features.
-_TREES_BRED_ON_GROUPS = 0.5
+# The trees' weight, as a multiple of that of the plain features. It rises, up to 1, with the share
+# of held-out windows that those get wrong: with no errors to mend, trees can only overfit.
+_TREES_BRED_ON_GROUPS = 0.2
+_TREES_BY_ERROR = 2.0
 _TREES_BRED_ON_STAND_INS = 0.1
 # A plain table's rows are separate examples, unlike a recording's windows. From so many in each
 # class, its trees count as much as its columns.
@@ -82,7 +84,9 @@ def weigh_views(
         plain, accuracy = _likeliest_weights(evidence[:, tested], truth[tested], plain)
     fitness = np.array([view.fitness for view in views])
     skill = np.maximum(fitness - (classes.max() + 1) ** -0.5, 1e-3) ** 4
-    share = _TREES_BRED_ON_STAND_INS if accuracy is None else _TREES_BRED_ON_GROUPS
+    share = _TREES_BRED_ON_STAND_INS
+    if accuracy is not None:
+        share = min(1.0, _TREES_BRED_ON_GROUPS + _TREES_BY_ERROR * (1 - accuracy))
     evolved = share * plain.sum() * skill / skill.sum()
     return list(map(with_weights, views, plain.tolist(), evolved.tolist())), accuracy
 

@@ -165,3 +165,15 @@ def test_on_a_table_with_enough_rows_the_trees_find_what_the_columns_hide():
         for config in (None, {"voters": "plain"})
     )
     assert default.score(X[300:], y[300:]) > plain.score(X[300:], y[300:]) + 0.15
+
+
+def test_trees_weigh_more_where_the_columns_fail_on_held_out_groups():
+    rng = np.random.default_rng(0)
+    y, groups = np.arange(90) % 3, np.arange(90) // 30
+
+    def trees_over_plain(noise):
+        X = y[:, None] + noise * rng.normal(size=(90, 4))
+        (view,) = MultiViewGPClassifier(**QUICK).fit(X, y, groups).model_.views
+        return view.evolved.weight / view.plain.weight
+
+    assert trees_over_plain(0.01) < 0.3 < trees_over_plain(1.0) < trees_over_plain(10.0) <= 1

@@ -51,7 +51,7 @@ def _sum_powers(
         builder.store(reduce(builder.fadd, lanes), builder.gep(out, [rows.type(power)]))
 
 
-def _paired_products(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+def paired_products(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     """Each lane holds two 16-bit numbers. LLVM knows this pattern as x86's `pmaddwd`."""
     narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
     products = builder.mul(*(builder.sext(builder.bitcast(x, narrow), wide) for x in (a, b)))
@@ -82,7 +82,7 @@ def _approach(
     def add_pair(run: ir.Value, total: ir.Value, r: int, pair: ir.Value) -> ir.Value:
         values = builder.gep(builder.gep(pairs, [stride]), [builder.mul(pair, stride)])
         own = load_lanes(builder, builder.gep(values, [block]))
-        return builder.add(total, _paired_products(builder, own, neighbour(values, run, r)))
+        return builder.add(total, paired_products(builder, own, neighbour(values, run, r)))
 
     def greater(a: ir.Value, b: ir.Value) -> ir.Value:
         return builder.select(builder.icmp_signed(">", a, b), a, b)
