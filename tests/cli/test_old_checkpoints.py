@@ -23,7 +23,12 @@ OLD_NAMES = "FC2 FCm FCmv add sub mul div min max sqrt log abs".split()  # noqa:
 
 @pytest.fixture(scope="module")
 def old_rig(tmp_path_factory):
-    return write_simulated(tmp_path_factory.mktemp("rig"), rpms=(1800, 1770), seconds=1.5)
+    folder = tmp_path_factory.mktemp("rig")
+    manifest = write_simulated(folder, rpms=(1800, 1770), seconds=1.5)
+    # A checkpoint hashes its data, and the last bits of numpy's `exp` depend on the processor.
+    for file in folder.rglob("*.npy"):
+        np.save(file, np.round(np.load(file) * 4096) / 4096)
+    return manifest
 
 
 @pytest.fixture
@@ -43,7 +48,7 @@ def resume(mfcgpe, old_rig, tmp_path):
 def test_a_paper_search_goes_on_to_the_model_of_0_1_0(resume):
     assert resume("fit-paper", *PAPER, "--generations", 5).json["resumed_from"] == 3
     result = resume("fit-paper", *PAPER, "--generations", 10).json
-    assert (result["resumed_from"], result["fingerprint"]) == (5, "fbe38c0861c74611")
+    assert (result["resumed_from"], result["fingerprint"]) == (5, "2288f8d261684a96")
 
 
 def test_a_robust_search_goes_on_from_its_generation(resume):
@@ -97,7 +102,7 @@ def test_another_job_is_refused_and_the_file_kept(resume, tmp_path, name, option
 def test_an_evaluation_keeps_its_paper_runs(resume):
     result = resume("evaluate-paper", *PAPER, "--generations", 3, "--runs", 3).json
     assert result["resumed_runs"] == 2
-    assert result["fingerprints"] == ["5395b942ce5d569f", "d964e67026d2e668", "d854052d9ccd92e6"]
+    assert result["fingerprints"] == ["a0ecd4f134c3b63f", "d964e67026d2e668", "d854052d9ccd92e6"]
 
 
 @pytest.mark.parametrize(
