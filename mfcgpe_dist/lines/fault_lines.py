@@ -97,12 +97,17 @@ def readable(samples: int, fs: float, kinematics: Floats) -> bool:
 
 
 @portable
+def _lines_a_turn(size: int, fs: float, kinematics: Floats) -> float:
+    return kinematics[0] / 30.0 / fs * size
+
+
+@portable
 def lines_needed(size: int, fs: float, kinematics: Floats) -> int:
     highest = 1.0 * SHAFT_HARMONICS
     for fault in range(3):
         if fault_order(kinematics, fault) > 0.0:
             highest = max(highest, HARMONICS * fault_order(kinematics, fault))
-    turn = kinematics[0] / 30.0 / fs * size
+    turn = _lines_a_turn(size, fs, kinematics)
     return int(min(0.5 * size, (highest * (1.0 + SPEED_ERROR) + 3.0) * turn + 32.0))
 
 
@@ -110,7 +115,7 @@ def lines_needed(size: int, fs: float, kinematics: Floats) -> int:
 def levels_needed(segments: Segments, fs: float, kinematics: Floats, narrow_turns: float) -> int:
     """The two narrowest are searched from `narrow_turns` on, if they can hold a fault's line."""
     size = segments.size
-    turn = kinematics[0] / 30.0 / fs * size
+    turn = _lines_a_turn(size, fs, kinematics)
     levels = 2
     if kinematics[0] * segments.number * segments.length < narrow_turns * 60.0 * fs:
         return levels
@@ -132,7 +137,7 @@ def read_lines(reader: Reader, first: int, spectra: Matrix, combs: Matrix) -> No
     size = reader.segments.size
     kinematics = reader.kinematics
     lines = lines_needed(size, reader.fs, kinematics)
-    turn = kinematics[0] / 30.0 / reader.fs * size
+    turn = _lines_a_turn(size, reader.fs, kinematics)
     resolution = 2.0 * size / reader.segments.length
     for row in range(first, first + len(spectra)):
         power = spectra[row - first]

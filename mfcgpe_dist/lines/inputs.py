@@ -72,9 +72,9 @@ def _batches(
         if readable(samples, float(fs), numbers := np.array(kinematics[rows[0]], float)):
             segments = segments_of(samples, 60 * fs / numbers[0])
             lines = lines_needed(segments.size, float(fs), numbers)
-            step = 1 << max(0, lines.bit_length() - 3)  # so that similar speeds share a batch
+            grain = 1 << max(0, lines.bit_length() - 3)  # so that similar speeds share a batch
             levels = levels_needed(segments, float(fs), numbers, narrow_turns)
-            alike.setdefault((segments, lines + -lines % step, levels), []).extend(rows)
+            alike.setdefault((segments, lines + -lines % grain, levels), []).extend(rows)
     for (segments, lines, levels), rows in alike.items():
         step = max(1, _BATCH_LINES // lines)
         for start in range(0, len(rows), step):
